@@ -1,0 +1,1 @@
+"""Threadhand: an agent that a whole team shares in Slack and Discord."""

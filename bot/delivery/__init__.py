@@ -1,0 +1,1 @@
+"""Getting committed posts onto a platform, once and in order."""

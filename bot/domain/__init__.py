@@ -1,0 +1,1 @@
+"""Plain values and interfaces, with no I/O."""

@@ -1,0 +1,121 @@
+"""The entries of a conversation's log, and the messages that a model sees.
+
+Entries are stored as JSON under their field names: renaming a field needs a migration.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any, Literal
+
+from bot.domain.people import Speaker
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Token counts. The four are disjoint: `input` leaves out what was read from or written to a cache."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+        )
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    """As the model wrote it: `tracker__search`, or anything else."""
+    arguments: str
+    """As the model wrote them, so not always valid JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Native:
+    """Blocks that a provider wants back verbatim, such as signed thinking. Others leave them out."""
+
+    source: str
+    blocks: tuple[dict[str, Any], ...]
+
+
+class Finish(StrEnum):
+    COMPLETE = auto()
+    CUT = auto()
+    """Ended at the output token limit."""
+    REFUSED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    finish: Finish = Finish.COMPLETE
+    usage: Usage = Usage()
+    native: Native | None = None
+    kind: Literal["reply"] = "reply"
+
+
+class Outcome(StrEnum):
+    DONE = auto()
+    FAILED = auto()
+    NOT_RUN = auto()
+    UNKNOWN = auto()
+    """A write that started and was cut off. It may or may not have taken effect."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    call_id: str
+    name: str
+    text: str
+    outcome: Outcome
+    kind: Literal["result"] = "result"
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    speaker: Speaker
+    text: str
+    at: float
+    source: int
+    """The inbox item that it came from."""
+    overheard: bool = False
+    kind: Literal["said"] = "said"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something that the engine tells the model."""
+
+    text: str
+    kind: Literal["note"] = "note"
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """Stands for every entry before the start of the live context."""
+
+    text: str
+    kind: Literal["summary"] = "summary"
+
+
+Entry = Said | Reply | ToolResult | Note | Summary
+
+
+@dataclass(frozen=True, slots=True)
+class UserText:
+    text: str
+
+
+Message = UserText | Reply | ToolResult

@@ -1,0 +1,48 @@
+"""Tools, and what the operator says about them."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any, Literal
+
+from bot.domain.people import Tier
+
+
+class Effect(StrEnum):
+    READ = auto()
+    LOCAL = auto()
+    EGRESS = auto()
+    WRITE = auto()
+    DESTRUCTIVE = auto()
+
+
+Approver = Tier | Literal["requester"]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolRule:
+    effect: Effect
+    tier: Tier
+    """Who may ask."""
+    audience: Tier
+    """Who may see the output."""
+    hold: bool
+    approver: Approver
+    described: bool = True
+    """False when nobody has said what the tool does, so that it counts as a write."""
+
+
+class ToolFailed(Exception):
+    """The tool answered with an error, or was never reached. The message goes to the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    """As operators and cards know it: `tracker.search`."""
+    description: str
+    schema: dict[str, Any]
+    run: Callable[[dict[str, Any]], Awaitable[str]]
+    """Any exception but `ToolFailed` leaves it open whether the call took effect."""
+    claimed_effect: Effect | None = None
+    """What the server's annotations say. Counts only once the operator agrees."""

@@ -1,0 +1,1 @@
+"""Tools, and the one door that every call passes."""
