@@ -1,0 +1,42 @@
+"""Who sits at the terminal, and the one place in which they talk."""
+
+import getpass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from bot.domain.channel import Place, Refused
+from bot.domain.people import Speaker, Thread, Tier, id_of
+
+PLATFORM = "terminal"
+THREAD = Thread(f"{PLATFORM}:local", "chat")
+"""Everything typed goes here, so the conversation lasts across restarts."""
+
+
+def local_people() -> dict[str, Speaker]:
+    """A distinct person for each tier, under the word that `/as` takes."""
+    names = {Tier.OWNER: _login(), Tier.ADMIN: "Admin", Tier.MEMBER: "Member", Tier.GUEST: "Guest"}
+    return {str(tier): Speaker(f"{PLATFORM}:{tier}", name, tier) for tier, name in names.items()}
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under a user id that has no name.
+        return "Owner"
+
+
+@dataclass(frozen=True, slots=True)
+class LocalDirectory:
+    people: Mapping[str, Speaker]
+
+    async def speaker(self, person: str, place: str) -> Speaker:
+        return self.people.get(id_of(person)) or Speaker(person, id_of(person), Tier.GUEST)
+
+    async def place(self, place: str) -> Place:
+        return Place(Tier.MEMBER)
+
+    async def readers(self, place: str, people: Collection[str]) -> set[str]:
+        return {person for person in people if id_of(person) in self.people}
+
+    async def direct(self, person: str) -> str:
+        raise Refused("no_direct_messages")
