@@ -1,105 +1,153 @@
 """The shape of `threadhand.toml`."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
+from bot.config.values import (
+    Amount,
+    AnyTier,
+    ApproverWord,
+    Command,
+    Count,
+    Cron,
+    DiscordServerId,
+    Duration,
+    Flag,
+    Folder,
+    HttpUrl,
+    KeyVariable,
+    Moment,
+    PersonKey,
+    PlaceKey,
+    ServedTier,
+    ServerName,
+    SocketUrl,
+    Template,
+    Text,
+    Zone,
+)
 from bot.domain.people import Tier
-from bot.domain.tools import Approver, Effect
+from bot.domain.tools import Effect
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
 
 class Endpoint(Section):
     api: Literal["openai-chat", "openai-responses", "anthropic"]
-    name: str
-    base_url: str | None = None
-    api_key_env: str | None = None
-    max_output_tokens: int | None = None
-    stall_seconds: float = 120
+    name: Text
+    base_url: HttpUrl | None = None
+    api_key_env: KeyVariable | None = None
+    max_output_tokens: Count | None = None
+    stall_seconds: Amount = 120
 
 
 class ModelSettings(Endpoint):
-    context_window: int = 128_000
+    context_window: Count = 128_000
     fallbacks: tuple[Endpoint, ...] = ()
 
 
 class SlackSettings(Section):
-    api_url: str = "https://slack.com/api/"
-    ping_seconds: float = 10
+    api_url: HttpUrl = "https://slack.com/api/"
+    ping_seconds: Amount = 10
 
 
 class DiscordSettings(Section):
-    servers: dict[str, Tier]
-    api_url: str = "https://discord.com/api/v10"
-    gateway_url: str = "wss://gateway.discord.gg/"
+    servers: dict[DiscordServerId, AnyTier]
+    api_url: HttpUrl = "https://discord.com/api/v10"
+    gateway_url: SocketUrl = "wss://gateway.discord.gg/"
 
 
 class People(Section):
-    owner: tuple[str, ...] = ()
-    admin: tuple[str, ...] = ()
-    member: tuple[str, ...] = ()
-    guest: tuple[str, ...] = ()
-    blocked: tuple[str, ...] = ()
+    owner: tuple[PersonKey, ...] = ()
+    admin: tuple[PersonKey, ...] = ()
+    member: tuple[PersonKey, ...] = ()
+    guest: tuple[PersonKey, ...] = ()
+    blocked: tuple[PersonKey, ...] = ()
 
     def tiers(self) -> dict[str, Tier]:
         return {person: tier for tier in Tier for person in getattr(self, str(tier))}
 
 
 class PlaceSettings(Section):
-    clearance: Tier
+    clearance: ServedTier
 
 
 class McpServerSettings(Section):
-    command: tuple[str, ...]
-    env: dict[str, str] = Field(default_factory=dict)
-    required: bool = False
-    trust_annotations: bool = False
-    timeout_seconds: float = 120
+    command: Command
+    env: dict[str, Template] = Field(default_factory=dict)
+    required: Flag = False
+    trust_annotations: Flag = False
+    start_seconds: Amount = 30
+    timeout_seconds: Amount = 120
 
 
 class ToolSettings(Section):
     effect: Effect | None = None
-    tier: Tier | None = None
-    audience: Tier | None = None
+    tier: ServedTier | None = None
+    audience: ServedTier | None = None
     hold: Literal["always", "never"] | None = None
-    approver: Approver | None = None
+    approver: ApproverWord | None = None
+
+    @model_validator(mode="after")
+    def _destructive_is_held(self) -> Self:
+        if self.effect is Effect.DESTRUCTIVE and self.hold == "never":
+            raise ValueError('is destructive, so it is always held. Remove hold = "never"')
+        return self
 
 
 class Limits(Section):
-    steps_per_turn: int = 40
-    work_minutes: float = 10
-    card_hours: float = 24
-    running_turns: int = 100
-    queued_per_person: int = 100
-    queued_per_conversation: int = 50
-    drain_seconds: float = 20
+    steps_per_turn: Count = 40
+    work_minutes: Amount = 10
+    card_hours: Amount = 24
+    running_turns: Count = 100
+    queued_per_person: Count = 100
+    queued_per_conversation: Count = 50
+    drain_seconds: Amount = 20
 
 
 class ScheduleSettings(Section):
-    cron: str | None = None
-    every: timedelta | None = None
-    at: datetime | None = None
-    timezone: str = "UTC"
-    prompt: str
-    post_to: str
-    run_as: str
+    timezone: Zone = "UTC"
+    cron: Cron | None = None
+    """Five fields: names such as `@daily` are expanded."""
+    every: Duration | None = None
+    at: Moment | None = None
+    """Always has a zone."""
+    prompt: Text
+    post_to: PlaceKey
+    run_as: PersonKey
+
+    @field_validator("at")
+    @classmethod
+    def _in_timezone(cls, at: datetime | None, info: ValidationInfo) -> datetime | None:
+        if at is None or at.tzinfo or "timezone" not in info.data:
+            return at
+        return at.replace(tzinfo=ZoneInfo(info.data["timezone"]))
+
+    @model_validator(mode="after")
+    def _has_one_timing(self) -> Self:
+        if [self.cron, self.every, self.at].count(None) != 2:
+            raise ValueError('needs exactly one of cron, every and at, such as cron = "0 9 * * 1-5"')
+        return self
 
 
 class Settings(Section):
-    data_dir: Path = Path("data")
+    folder: Path = Field(default_factory=Path.cwd, exclude=True)
+    """Where the file is, and so where MCP servers run. Not a key of the file."""
+    data_dir: Folder = Path("data")
     instructions: str = ""
-    catch_up: bool = True
+    catch_up: Flag = True
     model: ModelSettings
     slack: SlackSettings | None = None
     discord: DiscordSettings | None = None
     people: People = People()
-    places: dict[str, PlaceSettings] = Field(default_factory=dict)
-    mcp: dict[str, McpServerSettings] = Field(default_factory=dict)
+    places: dict[PlaceKey, PlaceSettings] = Field(default_factory=dict)
+    mcp: dict[ServerName, McpServerSettings] = Field(default_factory=dict)
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
     limits: Limits = Limits()
     schedules: dict[str, ScheduleSettings] = Field(default_factory=dict)

@@ -1,0 +1,70 @@
+"""Mistakes between sections.
+
+These checks read the raw document and pass over whatever is malformed, so that they are reported together
+with the mistakes inside sections and not after those are fixed.
+"""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+from bot.config.mistakes import Mistake
+from bot.config.values import PERSON, PLACE, nearest
+from bot.domain.people import platform_of
+
+Table = dict[str, Any]
+
+
+def conflicts(document: Table) -> Iterator[Mistake]:
+    tiers: dict[str, str] = {}
+    for tier, person in _listed(_table(document.get("people"))):
+        if tiers.setdefault(person, tier) != tier:
+            yield Mistake(
+                ("people", tier), f"lists {person}, who is also in people.{tiers[person]}. Keep one"
+            )
+    platforms = {"terminal", *document.keys() & {"slack", "discord"}}
+    for name, schedule in _table(document.get("schedules")).items():
+        for key, fix in _schedule_conflicts(_table(schedule), platforms, tiers):
+            yield Mistake(("schedules", name, key), fix)
+    servers = list(_table(document.get("mcp")))
+    for pattern, rule in _table(document.get("tools")).items():
+        unquoted = any(isinstance(value, dict) for value in _table(rule).values())
+        if not unquoted and (problem := _tool_conflict(pattern, servers)):
+            yield Mistake(("tools", pattern), problem)
+
+
+def _table(value: object) -> Table:
+    return value if isinstance(value, dict) else {}
+
+
+def _listed(people: Table) -> Iterator[tuple[str, str]]:
+    for tier, listed in people.items():
+        if isinstance(listed, list):
+            yield from ((tier, person) for person in listed if PERSON.fullmatch(str(person)))
+
+
+def _schedule_conflicts(
+    schedule: Table, platforms: set[str], tiers: dict[str, str]
+) -> Iterator[tuple[str, str]]:
+    place, person = str(schedule.get("post_to")), str(schedule.get("run_as"))
+    there = platform_of(place) if PLACE.fullmatch(place) else None
+    home = platform_of(person) if PERSON.fullmatch(person) else None
+    for key, platform in (("post_to", there), ("run_as", home)):
+        if platform and platform not in platforms:
+            yield key, f"is on {platform}, which is not configured. Add a [{platform}] table, or change it"
+    if tiers.get(person) == "blocked":
+        yield "run_as", "is in people.blocked. Name someone else"
+    elif there and home and there != home and person not in tiers:
+        yield "run_as", f"is on {home}, so has no tier on {there}. List {person} in [people]"
+
+
+def _tool_conflict(pattern: str, servers: list[str]) -> str | None:
+    server, dot, _ = pattern.partition(".")
+    if dot and not any(fnmatchcase(name, server) for name in servers):
+        match = nearest(server, servers)
+        fix = f"The nearest is {match}" if match else "Add its [mcp.NAME] table, or remove this one"
+        return f"names no configured MCP server. {fix}"
+    server, _, tool = pattern.partition("__")
+    if not dot and server in servers:
+        return f'matches no tool. Write [tools."{server}.{tool or "*"}"]'
+    return None

@@ -1,0 +1,54 @@
+"""Keeps the secrets that the process knows out of text that leaves it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+
+from bot.config.environment import expand
+from bot.config.settings import Settings
+from bot.config.values import REFERENCE
+
+MASK = "[secret]"
+
+_VARIABLES = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "DISCORD_TOKEN", "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+_SECRET_NAME = re.compile(
+    r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|AUTHORIZATION|(TOKEN|KEY)S?(_|$)|(^|_)(AUTH|PAT|PASS|PWD|DSN)$",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/\s]+)@")
+# Shorter values are switches or placeholders ("true", "ollama"), and masking them would garble ordinary text.
+_SHORTEST = 8
+
+
+class Secrets:
+    def __init__(self, settings: Settings, env: Mapping[str, str]) -> None:
+        forms = {form for secret in _known(settings, env) for form in _forms(secret.strip())}
+        # Longest first, so that a secret which contains another is masked whole.
+        self._secrets = sorted((form for form in forms if len(form) >= _SHORTEST), key=len, reverse=True)
+
+    def mask(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return text
+
+
+def _known(settings: Settings, env: Mapping[str, str]) -> Iterator[str]:
+    endpoints = (settings.model, *settings.model.fallbacks)
+    for variable in (*_VARIABLES, *(endpoint.api_key_env for endpoint in endpoints if endpoint.api_key_env)):
+        yield env.get(variable, "")
+    for endpoint in endpoints:
+        yield from _URL_PASSWORD.findall(endpoint.base_url or "")
+    for server in settings.mcp.values():
+        for name, template in server.env.items():
+            value, secret = expand(template, env), _SECRET_NAME.search(name)
+            if secret:
+                yield value
+            yield from _URL_PASSWORD.findall(value)
+            yield from (
+                env.get(v, "") for v in REFERENCE.findall(template) if secret or _SECRET_NAME.search(v)
+            )
+
+
+def _forms(secret: str) -> tuple[str, ...]:
+    """As it is, as it looks inside JSON, and line by line, which is how a server's output is logged."""
+    return secret, json.dumps(secret)[1:-1], *secret.splitlines()

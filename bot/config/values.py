@@ -1,0 +1,188 @@
+"""The kinds of value that settings hold. No message here repeats a value, since it could be a secret."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from bot.domain.people import Tier
+from bot.domain.tools import Approver
+
+PERSON = re.compile(r"slack:[UW][A-Z0-9]+|discord:[0-9]+|terminal:[\w.-]+")
+PLACE = re.compile(r"slack:[CGD][A-Z0-9]+|discord:[0-9]+|terminal:[\w.-]+")
+REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+_TIERS = {str(tier): tier for tier in reversed(Tier)}
+_SERVED = {word: tier for word, tier in _TIERS.items() if tier > Tier.BLOCKED}
+_SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
+_SPAN = re.compile(r" *([0-9]+(?:\.[0-9]+)?) *([wdhms]) *")
+_CRON_NAMES = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    by_lower = {choice.lower(): choice for choice in choices}
+    return next((by_lower[match] for match in get_close_matches(word.lower(), by_lower, 1, 0.7)), None)
+
+
+def _one_of(words: dict[str, object]) -> BeforeValidator:
+    def check(value: object) -> object:
+        word = str(value).lower() if isinstance(value, str | Tier) else ""
+        if word not in words:
+            raise ValueError("must be one of " + ", ".join(f'"{word}"' for word in words))
+        return words[word]
+
+    return BeforeValidator(check)
+
+
+def _matching(pattern: str | re.Pattern[str], fix: str) -> BeforeValidator:
+    def check(value: object) -> str:
+        if not isinstance(value, str) or not re.fullmatch(pattern, value):
+            raise ValueError(fix)
+        return value
+
+    return BeforeValidator(check)
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(value: str) -> str:
+        try:
+            parts = urlsplit(value)
+            valid = parts.scheme in schemes and parts.hostname and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or re.search(r"\s", value):
+            raise ValueError(f"must be a URL that starts with {schemes[0]}:// or {schemes[1]}://")
+        return value
+
+    return AfterValidator(check)
+
+
+def _command(value: object) -> object:
+    if not isinstance(value, list | tuple) or not value or value[0] == "":
+        raise ValueError('must list the program and each argument apart, such as ["python", "server.py"]')
+    return value
+
+
+def _template(value: str) -> str:
+    if "${" in REFERENCE.sub("", value):
+        raise ValueError("must write an environment variable as ${NAME}, with nothing else in the braces")
+    return value
+
+
+def _home(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("starts with a home folder that does not exist. Write the whole path") from None
+
+
+def _duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        seconds = value.total_seconds()
+    elif isinstance(value, str) and not _SPAN.sub("", value):
+        seconds = sum(float(count) * _SECONDS[unit] for count, unit in _SPAN.findall(value))
+    else:
+        raise ValueError('must be a duration such as "2h" or "1h30m", in the units w, d, h, m and s')
+    if not 0.001 <= seconds <= 3_660 * _SECONDS["d"]:
+        raise ValueError("must be longer than zero and at most ten years")
+    return timedelta(seconds=seconds)
+
+
+def _moment(value: object) -> datetime:
+    if isinstance(value, datetime):
+        return value
+    raise ValueError("must be a date and time without quotes, such as 2030-01-31T09:00:00")
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        example = nearest(name, available_timezones()) or "Europe/Berlin"
+        raise ValueError(f'must be an IANA time zone, such as "{example}"') from None
+    return name
+
+
+def _cron(value: str) -> str:
+    fields = _CRON_NAMES.get(value.strip().lower(), value).split()
+    shape = 'Write minute, hour, day of month, month and day of week, such as "0 9 * * 1-5", or "@daily"'
+    if len(fields) != 5:
+        raise ValueError(f"must have five fields. {shape}")
+    expression = " ".join(fields)
+    try:
+        first = next(CronSim(expression, datetime.now(UTC)), None)
+    except CronSimError as error:
+        raise ValueError(f"has a {str(error).lower()}. {shape}") from None
+    if first is None:
+        raise ValueError("never fires. Choose a day that exists")
+    return expression
+
+
+AnyTier = Annotated[Tier, _one_of({**_TIERS})]
+# As a threshold, "blocked" would read as "nobody" and mean "everybody".
+ServedTier = Annotated[Tier, _one_of({**_SERVED})]
+ApproverWord = Annotated[Approver, _one_of({**_SERVED, "requester": "requester"})]
+
+PersonKey = Annotated[
+    str,
+    _matching(
+        PERSON,
+        'must be a platform and a user id, such as "slack:U012AB3CD" or "discord:80351110224678912", not '
+        "a name. Use Copy member ID in a Slack profile, or Copy User ID in Discord's developer mode",
+    ),
+]
+PlaceKey = Annotated[
+    str,
+    _matching(
+        PLACE,
+        'must be a platform and a channel id, such as "slack:C012AB3CD" or "discord:41771983423143937", '
+        "not a name. The id is the last part of the channel's link",
+    ),
+]
+DiscordServerId = Annotated[
+    str, _matching("[0-9]+", "must be a server id, not a name. Use Copy Server ID in developer mode")
+]
+# A model sees `server__tool`, in at most 64 letters, digits, dashes and underscores.
+ServerName = Annotated[
+    str,
+    _matching(
+        r"(?=.{1,32}\Z)[A-Za-z][A-Za-z0-9]*(?:[_-][A-Za-z0-9]+)*",
+        "needs a name that starts with a letter and has at most 32 letters, digits and single - or _",
+    ),
+]
+KeyVariable = Annotated[
+    str,
+    _matching(
+        "[A-Z_][A-Z0-9_]*",
+        'must be the upper-case name of an environment variable, such as "OPENROUTER_API_KEY", not the key',
+    ),
+]
+
+Text = Annotated[str, _matching(r"(?s)\s*\S.*", "must be text in quotes, and not empty")]
+Flag = Annotated[bool, Field(strict=True)]
+Count = Annotated[int, Field(strict=True, gt=0)]
+Amount = Annotated[float, Field(strict=True, gt=0, le=1_000_000)]
+HttpUrl = Annotated[str, _url("https", "http")]
+SocketUrl = Annotated[str, _url("wss", "ws")]
+Folder = Annotated[Path, AfterValidator(_home)]
+Command = Annotated[tuple[str, ...], BeforeValidator(_command)]
+Template = Annotated[str, AfterValidator(_template)]
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+Zone = Annotated[str, AfterValidator(_zone)]
+Cron = Annotated[str, AfterValidator(_cron)]
