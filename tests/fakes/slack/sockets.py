@@ -1,0 +1,105 @@
+"""Socket Mode: connections, envelopes, acknowledgements and retries."""
+
+import asyncio
+import contextlib
+import json
+import time
+import uuid
+
+from aiohttp import WSMsgType, web
+
+from tests.fakes.slack.workspace import APP, BOT_USER, TEAM
+
+ACK_SECONDS = 3
+RETRY_SECONDS = (0, 60, 300)
+
+
+class Sockets:
+    def __init__(self, slack):
+        self._slack = slack
+        self._tickets = set()
+        self._timers = {}
+        self._resends = set()
+        self.current = None
+        """The newest socket, unless it is closed or silent."""
+        self.silent = set()
+        self.unacked = {}
+
+    def new_url(self):
+        self._tickets.add(ticket := str(uuid.uuid4()))
+        return f"ws://127.0.0.1:{self._slack.port}/link/?ticket={ticket}&app_id={APP}"
+
+    def use(self, socket):
+        self.current = socket
+        self._slack.online = socket is not None
+        self._slack.changed()
+
+    async def serve(self, request):
+        if request.query.get("ticket") not in self._tickets:
+            raise web.HTTPUnauthorized
+        self._tickets.remove(request.query["ticket"])
+        socket = web.WebSocketResponse(autoping=False, timeout=1)
+        try:
+            with contextlib.suppress(ConnectionError):
+                await socket.prepare(request)
+                hello = {"type": "hello", "num_connections": 1, "connection_info": {"app_id": APP}}
+                await socket.send_json(hello)
+                self.use(socket)
+                await self._listen(socket)
+        finally:
+            if self.current is socket:
+                self.use(None)
+        return socket
+
+    async def _listen(self, socket):
+        async for frame in socket:
+            if frame.type is WSMsgType.PING and socket not in self.silent:
+                self._slack.pings_answered += 1
+                await socket.pong(frame.data)
+            elif frame.type is WSMsgType.TEXT:
+                id = json.loads(frame.data)["envelope_id"]
+                self.unacked.pop(id, None)
+                if timer := self._timers.pop(id, None):
+                    timer.cancel()
+            self._slack.changed()
+
+    async def event(self, event):
+        if self.current is None:
+            return
+        payload = {
+            "type": "event_callback",
+            "team_id": TEAM,
+            "api_app_id": APP,
+            "event": event,
+            "event_id": self._slack.workspace.new_id("Ev"),
+            "event_time": int(time.time()),
+            "authorizations": [{"team_id": TEAM, "user_id": BOT_USER, "is_bot": True}],
+        }
+        await self._attempt(self.envelope("events_api", payload), 0)
+
+    def envelope(self, type, payload):
+        id = str(uuid.uuid4())
+        envelope = {"envelope_id": id, "type": type, "payload": payload, "accepts_response_payload": False}
+        self.unacked[id] = envelope
+        return envelope
+
+    async def send(self, frame):
+        if self.current is not None:
+            with contextlib.suppress(ConnectionError):
+                await self.current.send_str(json.dumps(frame))
+
+    async def _attempt(self, envelope, attempt):
+        envelope.update(retry_attempt=attempt, retry_reason="timeout" if attempt else "")
+        if attempt < len(RETRY_SECONDS):
+            delay = ACK_SECONDS + RETRY_SECONDS[attempt] / self._slack.speed
+            timer = asyncio.get_running_loop().call_later(delay, self._retry, envelope, attempt + 1)
+            self._timers[envelope["envelope_id"]] = timer
+        await self.send(envelope)
+
+    def _retry(self, envelope, attempt):
+        self._resends.add(task := asyncio.create_task(self._attempt(envelope, attempt)))
+        task.add_done_callback(self._resends.discard)
+
+    def stop(self):
+        for pending in (*self._timers.values(), *self._resends):
+            pending.cancel()
