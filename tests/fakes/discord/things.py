@@ -1,0 +1,219 @@
+"""What exists on Discord, and how each thing looks on the wire."""
+
+import asyncio
+import itertools
+import re
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from tests.fakes.platform import Message
+
+EPOCH_MS = 1_420_070_400_000
+TEXT, DM, VOICE, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
+VIEW, READ_HISTORY = 1 << 10, 1 << 16
+EVERYDAY = 309237763136
+SUPPRESS_EMBEDS, HAS_THREAD, EPHEMERAL = 4, 32, 64
+
+
+class ApiError(Exception):
+    def __init__(self, status, code, message):
+        self.status, self.body = status, {"code": code, "message": message}
+
+
+class Snowflakes:
+    """Ids whose low bits hold the microseconds, so that no two share a time."""
+
+    def __init__(self):
+        self._last = 0
+        self._backdated = itertools.count()
+
+    def __call__(self, at=None):
+        if at is None:
+            micros = self._last = max(self._last + 1, time.time_ns() // 1000 + 1)
+        else:
+            micros = int(at * 1e6) + next(self._backdated)
+        return str(((micros - EPOCH_MS * 1000) << 22) // 1000)
+
+
+def time_of(id):
+    return (int(id) / 2**22 + EPOCH_MS) / 1000
+
+
+def stamp(at):
+    return datetime.fromtimestamp(at, UTC).isoformat()
+
+
+@dataclass(eq=False)
+class User:
+    id: str
+    name: str
+    bot: bool = False
+
+    def wire(self):
+        names = {"username": self.name.lower(), "global_name": self.name, "discriminator": "0"}
+        return {"id": self.id, "avatar": None, "bot": self.bot, **names}
+
+
+@dataclass(eq=False)
+class Guild:
+    id: str
+    bot: User
+    bot_role: str
+    members: set = field(default_factory=set)
+    channels: list = field(default_factory=list)
+
+    def member(self, user):
+        roles = [self.bot_role] if user is self.bot else []
+        return {"roles": roles, "joined_at": "2024-01-01T00:00:00+00:00", "flags": 0, "nick": None}
+
+    def wire(self):
+        role = {"permissions": str(EVERYDAY), "position": 0, "colors": {"primary_color": 0}}
+        managed = {"id": self.bot_role, "name": self.bot.name, "tags": {"bot_id": self.bot.id}}
+        return {
+            "id": self.id,
+            "name": f"server-{self.id}",
+            "unavailable": False,
+            "owner_id": "1",
+            "member_count": len(self.members),
+            "roles": [role | {"id": self.id, "name": "@everyone"}, role | managed | {"managed": True}],
+            "members": [self.member(self.bot) | {"user": self.bot.wire()}],
+            "channels": [c.wire() for c in self.channels if not c.parent],
+            "threads": [c.wire() for c in self.channels if c.parent and not c.archived],
+        }
+
+
+@dataclass(eq=False)
+class Channel:
+    id: str
+    type: int
+    guild: Guild | None = None
+    parent: "Channel | None" = None
+    name: str = "general"
+    members: set | None = None
+    """Who is in a private channel or thread, besides the bot."""
+    recipient: User | None = None
+    denied: int = 0
+    """Permissions that the bot lacks here."""
+    archived: bool = False
+    locked: bool = False
+    log: list = field(default_factory=list)
+    """Messages in id order."""
+
+    @property
+    def where(self):
+        """The place and thread that the adapter gives its messages. A private thread is its own place."""
+        if self.type == PUBLIC_THREAD:
+            return self.parent.id, self.id
+        return self.id, self.id if self.parent else ""
+
+    def bot_may(self, permission):
+        return not (self.parent or self).denied & permission
+
+    def wire(self):
+        common = {"id": self.id, "type": self.type, "last_message_id": self.log[-1].id if self.log else None}
+        if self.type == DM:
+            return common | {"recipients": [self.recipient.wire()]}
+        common |= {"guild_id": self.guild.id, "name": self.name}
+        if not self.parent:
+            voice = {"bitrate": 64000, "user_limit": 0} if self.type == VOICE else {}
+            return common | voice | {"position": 0, "permission_overwrites": self._overwrites()}
+        state = {"archived": self.archived, "locked": self.locked, "auto_archive_duration": 1440}
+        return common | {
+            "parent_id": self.parent.id,
+            "owner_id": "1",
+            "message_count": len(self.log),
+            "member_count": 1,
+            "thread_metadata": state | {"archive_timestamp": stamp(time_of(self.id))},
+        }
+
+    def _overwrites(self):
+        rows = [(self.guild.bot.id, 1, VIEW & ~self.denied, self.denied)]
+        if self.members is not None:
+            rows += [(self.guild.id, 0, 0, VIEW), *((user, 1, VIEW, 0) for user in self.members)]
+        return [{"id": id, "type": kind, "allow": str(yes), "deny": str(no)} for id, kind, yes, no in rows]
+
+
+@dataclass(eq=False)
+class DiscordMessage(Message):
+    channel: Channel = field(default=None, repr=False)
+    user: User = field(default=None, repr=False)
+    type: int = field(default=0, repr=False)
+    flags: int = field(default=0, repr=False)
+    nonce: str | None = field(default=None, repr=False)
+    components: list = field(default_factory=list, repr=False)
+    reply_to: "DiscordMessage | None" = field(default=None, repr=False)
+    edited_at: float | None = field(default=None, repr=False)
+    started: Channel | None = field(default=None, repr=False)
+    """The thread that was opened on it."""
+
+    @property
+    def unfurls(self):
+        return "://" in self.text and not self.flags & SUPPRESS_EMBEDS
+
+    def wire(self, users):
+        """As REST gives it: with no server, member or nonce."""
+        mentioned = dict.fromkeys(re.findall(r"<@!?(\d+)>", self.text))
+        data = {
+            "id": self.id,
+            "channel_id": self.channel.id,
+            "type": self.type,
+            "author": self.user.wire(),
+            "content": self.text,
+            "timestamp": stamp(self.at),
+            "edited_timestamp": self.edited_at and stamp(self.edited_at),
+            "flags": self.flags | (HAS_THREAD if self.started else 0),
+            "mentions": [users[id].wire() for id in mentioned if id in users],
+            "mention_roles": re.findall(r"<@&(\d+)>", self.text),
+            "components": self.components,
+            "attachments": [
+                {"id": self.id, "filename": name, "size": len(text), "url": "", "proxy_url": ""}
+                for name, text in self.files.items()
+            ],
+            "embeds": [],
+        }
+        if self.started:
+            data["thread"] = self.started.wire()
+        if target := self.reply_to:
+            data["message_reference"] = {"message_id": target.id, "channel_id": target.channel.id}
+            data["referenced_message"] = None if target.deleted else target.wire(users)
+        return data
+
+    def event(self, users):
+        data = self.wire(users)
+        if self.nonce:
+            data["nonce"] = self.nonce
+        if guild := self.channel.guild:
+            data |= {"guild_id": guild.id, "member": guild.member(self.user)}
+        return data
+
+
+@dataclass(eq=False)
+class Interaction:
+    id: str
+    user: User
+    message: DiscordMessage
+    value: str
+    acknowledged: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def token(self):
+        return f"interaction-{self.id}"
+
+    def wire(self, users, application):
+        channel, user = self.message.channel, self.user.wire()
+        who = {"user": user}
+        if guild := channel.guild:
+            who = {"guild_id": guild.id, "member": guild.member(self.user) | who}
+        return who | {
+            "id": self.id,
+            "application_id": application,
+            "type": 3,
+            "token": self.token,
+            "version": 1,
+            "attachment_size_limit": 10 << 20,
+            "channel_id": channel.id,
+            "channel": channel.wire(),
+            "message": self.message.wire(users),
+            "data": {"custom_id": self.value, "component_type": 2},
+        }
