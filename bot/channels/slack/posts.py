@@ -1,0 +1,91 @@
+"""Sending a post, and finding it again when the answer was lost."""
+
+from collections.abc import Callable
+
+from bot.channels.slack import render
+from bot.channels.slack.api import Api, Json, collect
+from bot.channels.slack.installation import Installation
+from bot.domain.channel import Refused
+from bot.domain.chat import File, MessageRef, Post
+from bot.domain.people import Thread, id_of
+
+TAG = "threadhand_post"
+"""Slack drops metadata whose type holds a period."""
+CLOCK_SKEW_SECONDS = 300
+UPLOAD_SEARCH_SECONDS = 24 * 3600
+
+
+class Posts:
+    def __init__(self, api: Api, installation: Installation, now: Callable[[], float]) -> None:
+        self._api = api
+        self._installation = installation
+        self._now = now
+        self._uploaded: set[str] = set()
+        """Keys whose file is up and whose message is not."""
+
+    async def send(self, thread: Thread, post: Post, key: str) -> MessageRef:
+        if post.file and key not in self._uploaded:
+            await self._upload(thread, post.file, key)
+            self._uploaded.add(key)
+        response = await self._api.call(
+            "chat.postMessage",
+            **address(thread),
+            **render.content(post),
+            metadata={"event_type": TAG, "event_payload": {"key": key}},
+            unfurl_links=False,
+            unfurl_media=False,
+        )
+        self._uploaded.discard(key)
+        return MessageRef(response["channel"], response["ts"])
+
+    async def find(self, thread: Thread, post: Post, key: str, since: float) -> MessageRef | None:
+        ours = await self._ours(thread, since - CLOCK_SKEW_SECONDS)
+        untagged = [message for message in ours if _key_of(message) is None and "files" not in message]
+        found = [message for message in ours if _key_of(message) == key] or [
+            message
+            for message in untagged
+            if float(message["ts"]) >= since and message.get("text") == render.preview(post)
+        ]
+        if found:
+            self._uploaded.discard(key)
+            return MessageRef(id_of(thread.place), found[0]["ts"])
+        if untagged:  # Slack rewrites links and emoji, so any of them might be the one.
+            raise Refused("metadata_missing")
+        return None
+
+    async def _upload(self, thread: Thread, file: File, key: str) -> None:
+        # An upload cannot carry metadata, so its title holds the key: that survives a restart.
+        title = f"{file.name} ({key})"
+        ours = await self._ours(thread, self._now() - UPLOAD_SEARCH_SECONDS)
+        if not any(seen.get("title") == title for message in ours for seen in message.get("files", ())):
+            await self._api.upload(**address(thread), filename=file.name, title=title, content=file.text)
+
+    async def _ours(self, thread: Thread, after: float) -> list[Json]:
+        me = await self._installation.identity()
+        messages = await collect(
+            self._api.call,
+            "conversations.replies" if thread.id else "conversations.history",
+            "messages",
+            channel=id_of(thread.place),
+            ts=thread.id or None,
+            oldest=f"{max(after, 0):.6f}",
+            include_all_metadata=True,
+            limit=999,
+        )
+        return [
+            message
+            for message in messages
+            if message["ts"] != thread.id
+            and (message.get("user") == me.user or message.get("bot_id") == me.bot)
+        ]
+
+
+def address(thread: Thread) -> Json:
+    return {"channel": id_of(thread.place)} | ({"thread_ts": thread.id} if thread.id else {})
+
+
+def _key_of(message: Json) -> str | None:
+    match message:
+        case {"metadata": {"event_payload": {"key": str(key)}}}:
+            return key
+    return None

@@ -1,0 +1,75 @@
+"""From a post to Slack's blocks."""
+
+import html
+import re
+
+from bot.channels.slack.api import Json
+from bot.domain.chat import Button, Post
+from bot.domain.people import id_of
+
+MARKDOWN_LIMIT = 12_000
+PREVIEW_LIMIT = 150
+BREAK_LIMIT = 23
+"""Slack may make a block of each heading, rule and table, and of the text after it. A message has 50."""
+
+_PING = re.compile(
+    r"""
+      <(?= @\w | !(?:channel|here|everyone|group|subteam)\b )
+    | \]\((?= @\w )
+    | (?<![^\W_]) @(?= (?:channel|here|everyone|group)(?![^\W_]) )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_FENCED = re.compile(r"^(`{3,}|~{3,}).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
+_BREAK = re.compile(r"^ {0,3}(?:#{1,6} |[-*_=|:][-*_=|: ]{2,}$)", re.MULTILINE)
+
+
+def fits(text: str) -> bool:
+    units = len(_defused(text).encode("utf-16-le", "surrogatepass")) // 2
+    return units <= MARKDOWN_LIMIT and len(_BREAK.findall(_FENCED.sub("", text))) <= BREAK_LIMIT
+
+
+def content(post: Post) -> Json:
+    """The arguments that `chat.postMessage`, `chat.update` and `chat.postEphemeral` share."""
+    return {"text": preview(post), "blocks": _blocks(post), "parse": "none"}
+
+
+def preview(post: Post) -> str:
+    """What a notification shows."""
+    opening = html.escape(_defused(post.text[:PREVIEW_LIMIT]), quote=False)
+    return f"{_mentions(post)} {opening}".strip() or "…"
+
+
+def _defused(text: str) -> str:
+    """Break whatever could ping with a zero-width space.
+
+    Entities would show literally in code, and Slack does not document where its Markdown parses
+    mentions, so code gets the same treatment as prose.
+    """
+    return _PING.sub("\\g<0>\u200b", text)
+
+
+def _mentions(post: Post) -> str:
+    return " ".join(f"<@{id_of(person)}>" for person in post.notify)
+
+
+def _blocks(post: Post) -> list[Json]:
+    blocks: list[Json] = []
+    if post.notify:
+        blocks.append(
+            {"type": "section", "text": {"type": "mrkdwn", "text": _mentions(post), "verbatim": True}}
+        )
+    if post.text.strip():
+        blocks.append({"type": "markdown", "text": _defused(post.text)})
+    if post.verbatim:
+        code = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": post.verbatim}]}
+        blocks.append({"type": "rich_text", "elements": [code]})
+    if post.buttons:
+        blocks.append({"type": "actions", "elements": [_button(button) for button in post.buttons]})
+    return blocks
+
+
+def _button(button: Button) -> Json:
+    style = {} if button.style == "plain" else {"style": button.style}
+    label = {"type": "plain_text", "text": button.label}
+    return {"type": "button", "text": label, "action_id": button.value, "value": button.value, **style}
