@@ -1,0 +1,67 @@
+"""Parses the command line. Each command's module is imported only to run it, so that `--help` is instant."""
+
+import logging
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from bot.domain.errors import SetupError
+
+log = logging.getLogger(__name__)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = vars(_parser().parse_args(argv))
+    os.umask(0o077)  # Conversations are private, whichever library creates the file.
+    try:
+        resolve_name(arguments.pop("function"))(**arguments)
+    except SetupError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except Exception:  # The log masks secrets, and the interpreter's own traceback would not.
+        log.exception("Threadhand stopped on an unexpected error")
+        return 1
+    return 0
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="threadhand",
+        description="An agent that a whole team shares in Slack and Discord.",
+        epilog="New here? `threadhand demo` needs no account and no config.",
+    )
+    parser.add_argument("--version", action="version", version=f"threadhand {version('threadhand')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    demo = commands.add_parser("demo", help="take a short tour in the terminal")
+    demo.add_argument("--config", type=Path, metavar="FILE", help="use this file's [model]")
+    demo.set_defaults(function="bot.cli.demo.command:demo")
+    _add(commands, "chat", "bot.cli.chat:chat", "talk to your agent in the terminal")
+    _add(commands, "run", "bot.cli.run:run", "serve Slack and Discord")
+    tools = commands.add_parser("tools", help="`tools review`: say what each MCP tool does")
+    tool_commands = tools.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _add(tool_commands, "review", "bot.cli.review:review", "confirm the effect of each undescribed tool")
+    backup = _add(
+        commands, "backup", "bot.cli.archive:backup", "write the data to one file, even while running"
+    )
+    backup.add_argument("file", type=Path, metavar="FILE", help="the archive to write")
+    restore = _add(commands, "restore", "bot.cli.archive:restore", "replace the data with a backup")
+    restore.add_argument("file", type=Path, metavar="FILE", help="an archive that `backup` wrote")
+    return parser
+
+
+def _add(commands: Any, name: str, function: str, summary: str) -> ArgumentParser:
+    """Register a command. Its function is called with the arguments by name."""
+    parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.add_argument(
+        "--config", type=Path, default=Path("threadhand.toml"), metavar="FILE", help="default: %(default)s"
+    )
+    parser.set_defaults(function=function)
+    return parser
