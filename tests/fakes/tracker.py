@@ -6,6 +6,7 @@ Every call first appends {"tool", "arguments"} as one line to the file named by 
 import asyncio
 import json
 import os
+import sys
 from pathlib import Path
 
 
@@ -82,4 +83,6 @@ def serve():
 
 
 if __name__ == "__main__":
+    # This folder's platform.py would hide the standard library's.
+    sys.path[:] = [entry for entry in sys.path if Path(entry) != Path(__file__).resolve().parent]
     serve()
