@@ -1,0 +1,57 @@
+"""Finds the blocks of a Markdown text, and what each needs in order to be cut."""
+
+import re
+from dataclasses import dataclass
+from itertools import accumulate
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
+_CONTAINERS = re.compile(r"(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*")
+_LEAVES = {"paragraph_open", "heading_open", "hr", "code_block", "fence", "table_open"}
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A block that holds no others. Positions are offsets into the text."""
+
+    start: int
+    body: range
+    """What lies between a fence's markers, or under a table's header. For other blocks, all of it."""
+    end: int
+    margin: str = ""
+    """The indentation and quote marks that keep a line inside the enclosing lists and quotes."""
+    head: str = ""
+    """The lines that open the block again."""
+    tail: str = ""
+    """The line that closes it, if it is a fence."""
+    code: bool = False
+
+
+def parse(text: str) -> tuple[list[Block], list[int]]:
+    """The innermost blocks, and the offsets at which the outermost ones start."""
+    lines = text.split("\n")
+    offsets = [0, *accumulate(len(line) + 1 for line in lines)]
+    spans = [(token, token.map[0], token.map[1]) for token in _PARSER.parse(text + "\n") if token.map]
+    blocks = [
+        _block(token, lines[a:b], offsets[a], offsets[b]) for token, a, b in spans if token.type in _LEAVES
+    ]
+    return blocks, [offsets[first] for token, first, _ in spans if token.level == 0]
+
+
+def _block(token: Token, lines: list[str], start: int, end: int) -> Block:
+    containers = _CONTAINERS.match(lines[0])
+    opening = containers[0] if containers else ""
+    margin = re.sub(r"[^\s>]", " ", opening)
+    match token.type:
+        case "fence":
+            closed = len(lines) > token.content.count("\n") + 1
+            body = range(start + len(lines[0]) + 1, end - len(lines[-1]) - 1 if closed else end)
+            marker, language = margin + token.markup, "".join(token.info.split()[:1])[:32]
+            return Block(start, body, end, margin, f"{marker}{language}\n", marker, code=True)
+        case "table_open":
+            body = range(start + len(lines[0]) + len(lines[1]) + 2, end)
+            return Block(start, body, end, margin, f"{margin}{lines[0][len(opening) :]}\n{lines[1]}\n")
+        case _:
+            return Block(start, range(start, end), end, margin, code=token.type == "code_block")
