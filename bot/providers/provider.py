@@ -1,0 +1,113 @@
+"""One model behind one API: a single attempt at each request."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+import aiohttp
+import httpx2
+from pydantic_core import PydanticSerializationError, to_json
+
+from bot.config.settings import Endpoint
+from bot.domain.messages import Finish, Reply
+from bot.domain.model import Fault, ModelError, ModelRequest
+from bot.providers import faults
+from bot.providers.api import Api, Json
+from bot.providers.stream import read_events
+
+_CONNECT_SECONDS = 10
+_DETAIL_LENGTH = 500
+
+
+class Provider:
+    def __init__(self, api: Api, endpoint: Endpoint, key: str) -> None:
+        """`key` is empty for a server that needs none."""
+        self.endpoint = endpoint
+        self.key_env = endpoint.api_key_env or api.key_env
+        self.has_key = bool(key)
+        self._api = api
+        self._key = key
+        timeout = httpx2.Timeout(endpoint.stall_seconds, connect=_CONNECT_SECONDS, pool=None)
+        self._sdk = api.connect(endpoint.base_url, key or "none", timeout)
+        # Absolute, so that the SDK does not join and parse it again for every request.
+        self._url = f"{str(self._sdk.client.base_url).rstrip('/')}/{api.path}"
+
+    @property
+    def url(self) -> str:
+        """Where requests go, fit to show."""
+        return str(httpx2.URL(self._url).copy_with(userinfo=b"", query=None))
+
+    async def complete(self, request: ModelRequest) -> Reply:
+        reader = self._api.reader(self.endpoint)
+        async with self.open(request) as response:
+            try:
+                await read_events(response, reader)
+                reply = reader.reply()
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
+                # Readers index into events without validating them first, which is what makes them fast.
+                raise ModelError(Fault.UNAVAILABLE, f"malformed stream: {error!r}") from error
+        return _settled(reply)
+
+    @asynccontextmanager
+    async def open(self, request: ModelRequest) -> AsyncIterator[httpx2.Response]:
+        """The response, unread. Leaving early hangs up, and failures to send or read are `ModelError`s."""
+        content = _encode(self._api.body(self.endpoint, request))
+        try:
+            response = await self._sdk.client.post(
+                self._url, cast_to=httpx2.Response, content=content, stream=True
+            )
+            try:
+                yield response
+            finally:
+                await response.aclose()
+        except faults.ApiError as error:
+            raise self._without_key(error) from None
+        except (self._sdk.error, httpx2.RequestError, aiohttp.ClientError) as error:
+            raise self._fault(error) from None
+
+    async def models(self) -> list[str] | None:
+        """The names that the server lists, or None if it lists none."""
+        try:
+            response = await self._sdk.client.get(self._sdk.models_path, cast_to=httpx2.Response)
+            return [str(model["id"]) for model in response.json()["data"] or ()]
+        except (self._sdk.error, aiohttp.ClientError, ValueError, LookupError, TypeError):
+            return None
+
+    async def close(self) -> None:
+        await self._sdk.client.close()
+
+    def _fault(self, error: Exception) -> ModelError:
+        response = getattr(error, "response", None)
+        if isinstance(response, httpx2.Response) and not response.is_success:
+            return self._without_key(faults.from_response(response))
+        cause: BaseException = error
+        while cause.__cause__ and not isinstance(cause, aiohttp.ClientError):
+            cause = cause.__cause__
+        if isinstance(cause, aiohttp.SocketTimeoutError):
+            return faults.Stalled(Fault.UNAVAILABLE, f"silent for {self.endpoint.stall_seconds:g} s")
+        # Not its repr, which can hold the request's headers.
+        return ModelError(Fault.UNAVAILABLE, f"{type(cause).__name__}: {cause}")
+
+    def _without_key(self, error: faults.ApiError) -> faults.ApiError:
+        """Some servers quote the key that they turn down."""
+        message = error.message.replace(self._key, "[key]") if self._key else error.message
+        return faults.ApiError(error.fault, error.status, message[:_DETAIL_LENGTH], error.retry_after)
+
+
+def _encode(body: Json) -> bytes:
+    try:
+        return to_json(body, inf_nan_mode="null")
+    except PydanticSerializationError:  # Half of a surrogate pair, which JSON can carry and UTF-8 cannot.
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+
+
+def _settled(reply: Reply | None) -> Reply:
+    if reply is None:
+        raise ModelError(Fault.UNAVAILABLE, "the stream ended early")
+    if reply.finish is not Finish.COMPLETE:
+        # A call may be cut where its JSON happens to parse, and a batch may lack its last calls.
+        return replace(reply, calls=(), native=None)
+    if not reply.calls and not reply.text.strip():
+        raise ModelError(Fault.EMPTY, "no text and no calls")
+    return reply

@@ -1,0 +1,91 @@
+"""The one place where a model request is tried again.
+
+A stream is only ever restarted, and nothing is kept from a failed one, so no text can appear twice.
+"""
+
+import logging
+import random
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+from bot.domain.messages import Reply
+from bot.domain.model import Fault, ModelError, ModelRequest
+from bot.providers import preflight
+from bot.providers.faults import Stalled
+from bot.providers.portable import own_blocks
+from bot.providers.provider import Provider
+
+log = logging.getLogger(__name__)
+
+Sleep = Callable[[float], Awaitable[None]]
+
+_PASSING = (Fault.BUSY, Fault.UNAVAILABLE, Fault.EMPTY)
+_BACK_OFF_SECONDS = (0.5, 1.0, 2.0)
+_MOST_WAIT_SECONDS = 30
+"""For one request to one model, Retry-After included."""
+
+
+class RetryingModel:
+    def __init__(self, providers: Sequence[Provider], sleep: Sleep) -> None:
+        """The first provider is the main model, and the rest are its fallbacks."""
+        self._providers = providers
+        self._sleep = sleep
+
+    async def complete(self, request: ModelRequest) -> Reply:
+        """If every model fails, raises the main model's error."""
+        errors = []
+        for provider in self._providers:
+            try:
+                return await self._persist(provider, request)
+            except ModelError as error:
+                if error.fault is Fault.TOO_LONG:
+                    raise
+                log.warning("Giving up on model %s: %s", provider.endpoint.name, error)
+                errors.append(error)
+        raise errors[0]
+
+    async def check(self) -> None:
+        for provider in self._providers:
+            await preflight.check(provider)
+
+    async def close(self) -> None:
+        for provider in self._providers:
+            await provider.close()
+
+    async def _persist(self, provider: Provider, request: ModelRequest) -> Reply:
+        waits: list[float] = []
+        while True:
+            try:
+                return await provider.complete(request)
+            except ModelError as error:
+                if error.fault is Fault.REJECTED and _has_native(provider, request):
+                    # Signatures die with a change of key, account or prefix. The thread must not.
+                    log.info("Trying model %s without its reasoning: %s", provider.endpoint.name, error)
+                    request = _without_native(request)
+                    continue
+                wait = _next_wait(error, waits)
+                if wait is None:
+                    raise
+                log.info("Trying model %s again in %.1f s: %s", provider.endpoint.name, wait, error)
+                waits.append(wait)
+            await self._sleep(wait)
+
+
+def _next_wait(error: ModelError, waits: Sequence[float]) -> float | None:
+    retries = 1 if isinstance(error, Stalled) else len(_BACK_OFF_SECONDS)  # A stall is itself a long wait.
+    if error.fault not in _PASSING or len(waits) >= retries:
+        return None
+    if error.retry_after is None:
+        wait = _BACK_OFF_SECONDS[len(waits)] * random.uniform(0.5, 1)
+    else:
+        wait = error.retry_after + random.uniform(0, 0.25)
+    return wait if sum(waits) + wait <= _MOST_WAIT_SECONDS else None
+
+
+def _has_native(provider: Provider, request: ModelRequest) -> bool:
+    return any(isinstance(m, Reply) and own_blocks(provider.endpoint, m) for m in request.messages)
+
+
+def _without_native(request: ModelRequest) -> ModelRequest:
+    messages = [replace(m, native=None) if isinstance(m, Reply) else m for m in request.messages]
+    return replace(request, messages=messages)
