@@ -23,13 +23,13 @@ class FakeSlack(FakePlatform):
     name = "slack"
     bot_id = BOT_USER
 
-    def __init__(self, speed=1):
+    def __init__(self, speed=1, ping_seconds=2):
         super().__init__(speed)
         self.bot_token = "xoxb-loopback-bot-token"
         self.app_token = "xapp-loopback-app-token"
         self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
         self.app_scopes = {"connections:write"}
-        self.ping_seconds = 2
+        self.ping_seconds = ping_seconds
         """For `config`. The product's default is slower than a test wants to wait."""
         self.page_size = 1000
         self.keeps_metadata = True
@@ -140,6 +140,11 @@ class FakeSlack(FakePlatform):
         if (socket := self.sockets.current) is not None:
             self.sockets.use(None)
             await socket.close()
+
+    def cut_socket(self):
+        """Drop the connection with no close frame."""
+        self.sockets.transport.abort()
+        self.sockets.use(None)
 
     def go_silent(self):
         self.sockets.silent.add(self.sockets.current)

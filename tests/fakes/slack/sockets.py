@@ -22,6 +22,7 @@ class Sockets:
         self._resends = set()
         self.current = None
         """The newest socket, unless it is closed or silent."""
+        self.transport = None
         self.silent = set()
         self.unacked = {}
 
@@ -44,6 +45,7 @@ class Sockets:
                 await socket.prepare(request)
                 hello = {"type": "hello", "num_connections": 1, "connection_info": {"app_id": APP}}
                 await socket.send_json(hello)
+                self.transport = request.transport
                 self.use(socket)
                 await self._listen(socket)
         finally:
