@@ -1,0 +1,101 @@
+"""discord.py's client, set up lean, with its failures put in the engine's terms."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from enum import IntEnum
+from typing import Any, TypeVar
+
+import discord
+
+from bot.channels.discord.recent import Recent
+from bot.domain.channel import Refused, TryLater
+
+T = TypeVar("T")
+
+_STARTING_SECONDS = 5
+_PAUSE_SECONDS = 60
+
+
+class Code(IntEnum):
+    UNKNOWN_CHANNEL = 10003
+    UNKNOWN_MEMBER = 10007
+    UNKNOWN_MESSAGE = 10008
+    UNKNOWN_USER = 10013
+    UNKNOWN_INTERACTION = 10062
+    MISSING_ACCESS = 50001
+    WRONG_CHANNEL_TYPE = 50024
+    THREAD_ARCHIVED = 50083
+    THREAD_EXISTS = 160004
+
+
+class Rejected(Refused):
+    def __init__(self, code: int) -> None:
+        super().__init__(f"{code:d}")
+        self.code = code
+
+
+class Client(discord.Client):
+    def __init__(self, now: Callable[[], float]) -> None:
+        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+        super().__init__(
+            intents=discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True),
+            allowed_mentions=discord.AllowedMentions.none(),
+            member_cache_flags=discord.MemberCacheFlags.none(),
+            max_messages=None,
+            guild_ready_timeout=0.1,
+            # The least that discord.py accepts. It sleeps through shorter waits itself.
+            max_ratelimit_timeout=30,
+        )
+        self.listener: Callable[[str, tuple[Any, ...]], None] | None = None
+        self.synced = asyncio.Event()
+        """Set once the session's servers and channels are in the cache."""
+        self.live = False
+        """Whether events are keeping the cache up to date."""
+        self._now = now
+        self._limited: Recent[Hashable, float] = Recent(now)
+
+    def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        """Unlike an `on_` handler, which runs as a task of its own, this sees events in order."""
+        match event:
+            case "connect":
+                self.live = True
+                self.synced.clear()
+            case "ready":
+                self.synced.set()
+            case "resumed" | "disconnect":
+                self.live = event == "resumed"
+        if self.listener:
+            self.listener(event, args)
+
+    async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
+        """No pause here: `connection` paces new sessions before it opens the socket."""
+
+    async def settled(self) -> None:
+        if not self.synced.is_set():
+            try:
+                await asyncio.wait_for(self.synced.wait(), _STARTING_SECONDS)
+            except TimeoutError:
+                raise TryLater(_STARTING_SECONDS) from None
+
+    async def ask(self, about: Hashable, request: Callable[[], Awaitable[T]]) -> T:
+        """Make a request. After a long 429, those `about` the same thing fail here until it has passed."""
+        if (until := self._limited.get(about)) and until > self._now():
+            raise TryLater(until - self._now())
+        await self.settled()
+        try:
+            return await request()
+        except discord.RateLimited as error:
+            wait = error.retry_after
+        except discord.HTTPException as error:
+            if error.status >= 500:
+                raise
+            # A 401 means that the token was reset. What is waiting can go out once there is a new one.
+            if error.status not in (401, 429):
+                raise Rejected(error.code or error.status) from error
+            wait = float(error.response.headers.get("Retry-After", _PAUSE_SECONDS))
+        except asyncio.CancelledError:
+            # Cancelled while it sleeps on a global 429, discord.py would block every request for good.
+            self.http._global_over.set()
+            raise
+        self._limited.put(about, self._now() + wait)
+        raise TryLater(wait)

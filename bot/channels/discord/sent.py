@@ -1,0 +1,39 @@
+"""Tells whether a post whose answer was lost has left a message."""
+
+from collections.abc import Callable
+
+from bot.channels.discord import render, translate
+from bot.channels.discord.history import DiscordHistory
+from bot.channels.discord.recent import Recent
+from bot.domain.chat import MessageRef, Post
+from bot.domain.people import Thread
+
+_NONCE_SECONDS = 60
+"""Discord promises "a few minutes". The rest is left for the resend to get there."""
+
+
+class Sent:
+    def __init__(self, history: DiscordHistory, now: Callable[[], float]) -> None:
+        self._history = history
+        self._now = now
+        self._by_key: Recent[str, MessageRef] = Recent(now)
+        self._keys: Recent[MessageRef, str] = Recent(now)
+
+    def __contains__(self, ref: MessageRef) -> bool:
+        return self._keys.get(ref) is not None
+
+    def note(self, key: str, ref: MessageRef) -> None:
+        self._by_key.put(key, ref)
+        self._keys.put(ref, key)
+
+    async def find(self, thread: Thread, post: Post, key: str, since: float) -> MessageRef | None:
+        # While the nonce holds, a resend is exact: it returns the first message, if there is one.
+        if self._by_key.get(key) or self._now() - since < _NONCE_SECONDS:
+            return self._by_key.get(key)
+        # History carries no nonces. Posts go out in order, so of several alike this one is the last.
+        for message in reversed(await self._history.own(thread, since)):
+            ref = translate.ref_of(message)
+            if render.shows(message, post) and self._keys.get(ref) in (None, key):
+                self.note(key, ref)
+                return ref
+        return None
