@@ -10,6 +10,7 @@ from tests.fakes.discord.limits import Limits, TooMany
 from tests.fakes.discord.things import ApiError
 from tests.fakes.platform import Break, Forbid, Limit, Lose
 
+BODY, FILES = web.RequestKey("body"), web.RequestKey("files")
 TIMER_SLACK = 0.01
 SLEPT_THROUGH = 30
 """discord.py sleeps through waits up to this long, so no later process can know of them."""
@@ -58,7 +59,7 @@ class Door:
 
     async def _serve(self, request, path, operation, handler):
         fake, ids, headers = self.fake, request.match_info, {}
-        request["body"], request["files"] = await read(request)
+        request[BODY], request[FILES] = await read(request)
         fake.calls[operation] += 1
         if "token}" not in path:
             if request.headers.get("Authorization") != f"Bot {fake.token}":
@@ -77,12 +78,12 @@ class Door:
         return response
 
     def _check(self, request, path):
-        checked = self.fake.validate and request["body"] is not None
-        if checked and (mistakes := schema.mistakes(request.method, path, request["body"])):
+        checked = self.fake.validate and request[BODY] is not None
+        if checked and (mistakes := schema.mistakes(request.method, path, request[BODY])):
             raise ApiError(400, 50035, f"Invalid Form Body: {mistakes}")
 
     def _fault(self, request, operation):
-        nonce = request["body"].get("nonce") if operation == "post" else None
+        nonce = request[BODY].get("nonce") if operation == "post" else None
         what = (request.method, request.path_qs, nonce)
         if what in self._waits and (early := self._waits[what][0] - time.monotonic()) > TIMER_SLACK:
             self.fake.violations.append(f"{what} came {early:.2f} s before Retry-After")

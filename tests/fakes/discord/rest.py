@@ -4,6 +4,7 @@ import re
 import time
 from bisect import bisect_left, bisect_right
 
+from tests.fakes.discord.door import BODY, FILES
 from tests.fakes.discord.things import (
     EPHEMERAL,
     FORUM,
@@ -105,7 +106,7 @@ class Rest:
         return about | {"bot_public": False, "bot_require_code_grant": False, "verify_key": "", "flags": 0}
 
     def direct(self, request):
-        user = str(request["body"]["recipient_id"])
+        user = str(request[BODY]["recipient_id"])
         if user not in self.fake.users:
             raise ApiError(400, 50033, "Invalid Recipient(s)")
         return self.channel(self.fake.dm(user)).wire()
@@ -125,7 +126,7 @@ class Rest:
 
     def reopen(self, request, id):
         thread = self.channel(id)
-        if request["body"].get("archived") is False:
+        if request[BODY].get("archived") is False:
             self.wake(thread)
         return thread.wire()
 
@@ -149,18 +150,18 @@ class Rest:
         return [message.wire(self.fake.users) for message in reversed(page)]
 
     def post(self, request, id):
-        fake, body, channel = self.fake, request["body"], self.channel(id)
+        fake, body, channel = self.fake, request[BODY], self.channel(id)
         nonce = str(body["nonce"]) if body.get("nonce") else None
         first = self.nonces.get(nonce) if body.get("enforce_nonce") else None
         if first and time.time() - first.at < fake.nonce_seconds:
             return self.message(first.channel.id, first.id).wire(fake.users) | {"nonce": nonce}
         text, rows = content_of(body), body.get("components") or []
-        if not (text or rows or request["files"] or body.get("embeds")):
+        if not (text or rows or request[FILES] or body.get("embeds")):
             raise ApiError(400, 50006, "Cannot send an empty message")
         if channel.type == FORUM:
             raise ApiError(400, 50008, "Cannot send messages in a non-text channel")
         self.wake(channel)
-        extras = {"buttons": buttons_of(rows), "components": rows, "files": request["files"], "nonce": nonce}
+        extras = {"buttons": buttons_of(rows), "components": rows, "files": request[FILES], "nonce": nonce}
         extras |= {"pings": pings(text, body.get("allowed_mentions")), "flags": body.get("flags") or 0}
         message = fake.write(fake.bot, channel, text, **extras)
         if nonce:
@@ -168,7 +169,7 @@ class Rest:
         return message.wire(fake.users) | {"nonce": nonce}
 
     def edit(self, request, *ids):
-        body, message = request["body"], self.active_message(*ids)
+        body, message = request[BODY], self.active_message(*ids)
         if message.user is not self.fake.bot:
             raise ApiError(403, 50005, "Cannot edit a message authored by another user")
         text = content_of(body) if "content" in body else message.text
@@ -184,7 +185,7 @@ class Rest:
     def open(self, request, channel_id, id):
         if self.channel(channel_id).type != TEXT:
             raise ApiError(400, 50024, "Cannot execute action on this channel type")
-        message, name = self.message(channel_id, id), request["body"]["name"].strip()
+        message, name = self.message(channel_id, id), request[BODY]["name"].strip()
         if message.started:
             raise ApiError(400, 160004, "A thread has already been created for this message")
         if not 1 <= units(name) <= 100:
@@ -207,8 +208,8 @@ class Rest:
         if not interaction or time.time() - time_of(interaction.id) > 3:
             raise ApiError(404, 10062, "Unknown interaction")
         interaction.acknowledged.set()
-        if request["body"]["type"] == 4:
-            self.answer(interaction, request["body"]["data"])
+        if request[BODY]["type"] == 4:
+            self.answer(interaction, request[BODY]["data"])
         return {"interaction": {"id": id, "type": 3}}
 
     def follow_up(self, request, application, token):
@@ -217,7 +218,7 @@ class Rest:
             raise ApiError(404, 10015, "Unknown Webhook")
         if time.time() - time_of(interaction.id) > 15 * 60:
             raise ApiError(401, 50027, "Invalid Webhook Token")
-        return self.answer(interaction, request["body"]).wire(self.fake.users)
+        return self.answer(interaction, request[BODY]).wire(self.fake.users)
 
     def answer(self, interaction, body):
         fake, text, channel = self.fake, content_of(body), interaction.message.channel

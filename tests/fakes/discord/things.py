@@ -12,7 +12,8 @@ from tests.fakes.platform import Message
 EPOCH_MS = 1_420_070_400_000
 TEXT, DM, VOICE, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
 VIEW, READ_HISTORY = 1 << 10, 1 << 16
-EVERYDAY = 309237763136
+EVERYDAY = 309237746752
+"""The permissions of the invite link in docs/discord.md."""
 SUPPRESS_EMBEDS, HAS_THREAD, EPHEMERAL = 4, 32, 64
 
 
