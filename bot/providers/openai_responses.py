@@ -112,7 +112,10 @@ class _Reader:
             counts.get("input_tokens"), counts.get("output_tokens"), counts.get("input_tokens_details")
         )
         native = portable.native(self._endpoint, _kept(items)) if _wanted_back(items) else None
-        return Reply(_text(items), calls, _finish(self._response, items), usage, native)
+        # llama.cpp calls a response completed even when it stopped at the limit.
+        at_limit = usage.output == self._endpoint.max_output_tokens
+        finish = Finish.CUT if at_limit else _finish(self._response, items)
+        return Reply(_text(items), calls, finish, usage, native)
 
 
 def _finish(response: Json, items: list[Json]) -> Finish:

@@ -54,6 +54,13 @@ async def test_the_calls_of_an_unfinished_reply_cannot_run(fake, model, text, fi
     assert len(fake.requests) == 2
 
 
+@only("openai-responses")
+async def test_a_reply_that_used_every_token_is_cut_whatever_the_server_says(fake, connect):
+    fake.script(Call("search", q="x" * 68))
+    reply = await connect(max_output_tokens=20).complete(request())
+    assert (reply.usage.output, reply.finish, reply.calls) == (20, Finish.CUT, ())
+
+
 async def test_a_refusal_is_a_reply(fake, model):
     fake.script(Refusal("I can't help with that."))
     reply = await model.complete(request())
