@@ -172,3 +172,9 @@ def test_the_work_on_a_megabyte_is_in_proportion_to_it(opening, unit):
     text = opening + unit * (1_000_000 // len(unit.encode()))
     assert len(split(text, fits)) < len(text) / 1800
     assert measured < 20 * len(text)
+
+
+@pytest.mark.timeout(20)
+def test_many_short_quotes_do_not_stall_the_parser():
+    chunks = split("> # quoted\nplain\n" * 5000, within(2000))
+    assert sum(chunk.count("quoted") for chunk in chunks) == 5000

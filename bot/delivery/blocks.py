@@ -5,9 +5,17 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
+
+def _ends_quote(state: StateBlock, _line: int, _end: int, probing: bool) -> bool:
+    """A quote ends at its first line without `>`. Looking further for lazy lines takes quadratic time."""
+    return probing and state.parentType == "blockquote"
+
+
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
+_PARSER.block.ruler.push("ends_quote", _ends_quote, {"alt": ["blockquote"]})
 _CONTAINERS = re.compile(r"(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*")
 _LEAVES = {"paragraph_open", "heading_open", "hr", "code_block", "fence", "table_open"}
 
