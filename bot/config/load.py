@@ -40,8 +40,8 @@ def _parse(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         cause = str(error).replace("end of document", f"line {len(text.splitlines())}, the end of the file")
         raise SetupError(
-            f"{path}: not valid TOML: {cause}. Look for a repeated key or an unclosed bracket, and put "
-            '"straight quotes" around text and around keys that hold : or *.'
+            f"{path}: not valid TOML: {cause}. Look for a repeated key, an unclosed bracket or a pasted "
+            'non-breaking space, and put "straight quotes" around text and around keys that hold : or *.'
         ) from None
 
 
