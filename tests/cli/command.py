@@ -13,7 +13,7 @@ from tests.fakes.base import Watched
 ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 TRACKER = f"""
 [mcp.tracker]
-command = {json.dumps([sys.executable, "-P", tracker.__file__])}
+command = {json.dumps([sys.executable, tracker.__file__])}
 """
 
 

@@ -132,6 +132,7 @@ async def test_a_line_that_was_not_stored_says_so(fake):
         ("[bold red]a[/] [/nothing] :smile:", "[bold red]a[/] [/nothing] :smile:"),
         ("```\n\x1b[2J\n```", r"\x1b[2J"),
         ("<div>List<T></div>", "<div>List<T></div>"),
+        ("|url|\n|-|\n|" + "x" * 120 + "END|", "xEND"),
         ("half \ud83d", r"half \ud83d"),
     ],
     ids=ascii,

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.markdown import Markdown
+from rich.markdown import Markdown, TableElement
 from rich.padding import Padding
 from rich.panel import Panel
 from rich.segment import Segment
+from rich.table import Table
 from rich.text import Text
 
 from bot.channels.terminal.buttons import command_for
@@ -30,12 +32,26 @@ def plain(text: str, style: str = "") -> Text:
     return Text(inert(text), style, overflow="fold")
 
 
+class _WholeCells(TableElement):
+    """Wraps a word that is wider than its column, where rich would cut it."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in table.columns if isinstance(table, Table) else ():
+                column.overflow = "fold"
+            yield table
+
+
+class _Markdown(Markdown):
+    elements: ClassVar = {**Markdown.elements, "table_open": _WholeCells}
+
+
 @dataclass(frozen=True, slots=True)
 class _Prose:
     source: str
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+        markdown = _Markdown("", code_theme="ansi_dark", hyperlinks=False)
         markdown.parsed = _PARSER.parse(inert(self.source.replace("\r\n", "\n")))
         for block in markdown.parsed:
             for token in block.children or ():

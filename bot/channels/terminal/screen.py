@@ -12,11 +12,15 @@ class Screen:
     def __init__(self, console: Console) -> None:
         self.console = console
 
+    def write(self, content: RenderableType) -> None:
+        """Print at once. Only for when no prompt is showing."""
+        self.console.print(content)
+        self.console.line()
+
     async def print(self, content: RenderableType) -> None:
         """Print above the prompt, if one is showing."""
         async with in_terminal():
-            self.console.print(content)
-            self.console.line()
+            self.write(content)
 
     async def note(self, text: str) -> None:
         await self.print(render.plain(text, "dim"))
