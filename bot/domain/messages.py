@@ -107,6 +107,8 @@ class Summary:
     """Stands for every entry before the start of the live context."""
 
     text: str
+    unanswered: tuple[Said, ...] = ()
+    """The request that was being worked on, if it lies among those entries, in its own words."""
     kind: Literal["summary"] = "summary"
 
 

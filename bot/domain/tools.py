@@ -32,6 +32,19 @@ class ToolRule:
     """False when nobody has said what the tool does, so that it counts as a write."""
 
 
+@dataclass(frozen=True, slots=True)
+class HeldCall:
+    """Exactly what a card shows, and what runs if it is approved."""
+
+    call_id: str
+    tool: str
+    arguments: dict[str, Any]
+    definition: str
+    """A hash of the tool's name, description and schema when the call was held."""
+    approver: Approver
+    reason: str
+
+
 class ToolFailed(Exception):
     """The tool answered with an error, or was never reached. The message goes to the model."""
 

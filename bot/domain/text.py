@@ -1,0 +1,11 @@
+def storable(text: str) -> str:
+    """Without NULs and lone surrogates, which databases and model APIs reject."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def clip(text: str, length: int) -> str:
+    """Shortened in the middle, visibly."""
+    if len(text) <= length:
+        return text
+    half = length // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[len(text) - half :]}"

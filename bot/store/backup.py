@@ -1,0 +1,89 @@
+"""A backup is one zip file: a snapshot of the database, and the data folder's other files."""
+
+import sqlite3
+import zipfile
+import zlib
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import URL, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from bot.domain.errors import SetupError
+from bot.store.files import DATABASE, LOCK, engine_lock
+from bot.store.schema import revision_of
+
+SET_ASIDE = "before-restore-"
+STAGING = ".restoring-"
+
+
+def backup(data_dir: Path, target: Path) -> None:
+    """Safe beside a running engine. `target` appears only once it is whole."""
+    if not (data_dir / DATABASE).is_file():
+        raise SetupError(f"There is no database in {data_dir} yet. Check data_dir in the config.")
+    if target.exists():
+        raise SetupError(f"{target} exists already. Choose another name.")
+    if target.resolve().is_relative_to(data_dir.resolve()):
+        raise SetupError(f"{target} is inside the data folder. Keep backups somewhere else.")
+    try:
+        with TemporaryDirectory(dir=target.parent) as scratch:
+            _write_archive(data_dir, Path(scratch)).rename(target)
+    except (OSError, sqlite3.Error) as error:
+        raise SetupError(f"The backup to {target} failed: {error}. Check the folder and the disk.") from None
+
+
+def _write_archive(data_dir: Path, scratch: Path) -> Path:
+    path = scratch / "backup.zip"
+    path.touch(mode=0o600)
+    files = [file for entry in _contents(data_dir) for file in (entry, *entry.rglob("*"))]
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for file in files:
+            if file.is_symlink() or not file.is_file() or file.name.startswith((f"{DATABASE}-", LOCK)):
+                continue
+            source = _snapshot(file, scratch / DATABASE) if file.name == DATABASE else file
+            archive.write(source, file.relative_to(data_dir))
+    return path
+
+
+def _snapshot(database: Path, copy: Path) -> Path:
+    with closing(sqlite3.connect(database)) as live, closing(sqlite3.connect(copy)) as frozen:
+        live.backup(frozen)
+    return copy
+
+
+def _contents(data_dir: Path) -> list[Path]:
+    return [entry for entry in data_dir.iterdir() if not entry.name.startswith((LOCK, SET_ASIDE, STAGING))]
+
+
+def restore(source: Path, data_dir: Path) -> Path | None:
+    """Replace the folder's contents, and return where the old ones were put, if there were any."""
+    with engine_lock(data_dir), TemporaryDirectory(prefix=STAGING, dir=data_dir) as scratch:
+        _unpack(source, Path(scratch))
+        aside = None
+        if old := _contents(data_dir):
+            aside = data_dir / f"{SET_ASIDE}{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
+            aside.mkdir(mode=0o700)
+            for entry in old:
+                entry.rename(aside / entry.name)
+        for entry in Path(scratch).iterdir():
+            entry.rename(data_dir / entry.name)
+        return aside
+
+
+def _unpack(source: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(source) as archive:
+            archive.extractall(folder)
+        engine = create_engine(URL.create("sqlite", database=str(folder / DATABASE)), poolclass=NullPool)
+        with engine.connect() as conn:
+            whole = revision_of(conn) and conn.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
+    except OSError as error:
+        raise SetupError(f"{source} cannot be restored: {error.strerror}. Nothing was changed.") from None
+    except (zipfile.BadZipFile, zlib.error, DBAPIError):
+        whole = False
+    if not whole:
+        raise SetupError(
+            f"{source} is damaged, or was not made by `threadhand backup`. Nothing was changed."
+        )

@@ -1,0 +1,164 @@
+"""How transactions are driven: whole, in batches, on the database's own thread.
+
+A hop between threads costs more than most statements, so a transaction is a plain function that runs
+there from start to end, and all that wait at the same moment share one commit. A function may be run
+twice, when another in its batch fails, so it must change nothing but the database.
+"""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import aiosqlite
+from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from bot.domain.errors import SetupError
+from bot.domain.workers import Workers, backoff
+from bot.store.files import DATABASE, engine_lock
+from bot.store.schema import upgrade
+from bot.store.signals import Erased, Signal
+
+log = logging.getLogger(__name__)
+P = ParamSpec("P")
+T = TypeVar("T")
+Work = Callable[[Connection], Any]
+Done = tuple[Any, Exception | None, list[Signal]]
+
+# Under Slack's three seconds, so that a locked database fails an event before Slack gives up on it.
+BUSY_SECONDS = 2
+PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+
+
+class StoreUnavailable(Exception):
+    """The disk is full or the database is locked. Nothing was stored."""
+
+
+class _Link(aiosqlite.Connection):
+    """An aiosqlite connection whose thread takes whole functions, with SQLAlchemy Core inside them."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(partial(sqlite3.connect, path, BUSY_SECONDS, isolation_level=None), 64)
+
+    async def call(self, function: Callable[[], T]) -> T:
+        return cast(T, await self._execute(function))  # type: ignore[no-untyped-call]
+
+    def prepare(self) -> None:
+        for pragma in PRAGMAS:
+            self._conn.execute(f"PRAGMA {pragma}")
+        engine = create_engine(
+            "sqlite://", creator=lambda: self._conn, poolclass=StaticPool, hide_parameters=True
+        )
+        self._core = engine.connect()
+        self._commit([upgrade])
+
+    def release(self) -> None:
+        self._core.close()
+
+    def run_batch(self, batch: list[Work]) -> list[Done]:
+        try:
+            return self._commit(batch)
+        except (OperationalError, sqlite3.OperationalError) as error:
+            return [(None, StoreUnavailable(_cause(error)), []) for _ in batch]
+        except Exception as error:  # noqa: BLE001 - handed to the caller whose transaction raised it
+            if len(batch) == 1:
+                return [(None, error, [])]
+            return [self.run_batch([work])[0] for work in batch]
+
+    def _commit(self, batch: list[Work]) -> list[Done]:
+        done: list[Done] = []
+        with self._core.begin():
+            self._conn.execute("BEGIN IMMEDIATE")
+            for work in batch:
+                signals = self._core.info["signals"] = []
+                done.append((work(self._core), None, signals))
+        if any(isinstance(signal, Erased) for _, _, signals in done for signal in signals):
+            self._drop_old_pages()
+        return done
+
+    def _drop_old_pages(self) -> None:
+        """Erased text would otherwise linger in the write-ahead log."""
+        try:
+            self._conn.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except sqlite3.OperationalError as error:
+            log.warning("Erased text stays in the write-ahead log for now: %s", error)
+
+
+def _cause(error: Exception) -> str:
+    return str(error.orig if isinstance(error, DBAPIError) else error)
+
+
+class Database:
+    def __init__(self, link: _Link) -> None:
+        self._link = link
+        self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
+        self._committer: Workers[str] = Workers("database", self._commit_waiting)
+        self.on_signal: Callable[[Signal], None] = lambda signal: None
+
+    def attempt(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> asyncio.Future[T]:
+        """Run a transaction, in the order of the calls. Cancelling the future does not cancel it."""
+        future = asyncio.get_running_loop().create_future()
+        self._waiting.append((lambda conn: work(conn, *args, **kwargs), future))
+        self._committer.wake("commit")
+        return future
+
+    async def run(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run a transaction, waiting for as long as the store is unavailable."""
+        failures = count(1)
+        while True:
+            try:
+                return await self.attempt(work, *args, **kwargs)
+            except StoreUnavailable as error:
+                log.error("The database cannot be written (%s). Work waits until it can.", error)
+                await asyncio.sleep(min(5, backoff(next(failures))))
+
+    async def _commit_waiting(self, _key: str, _woken: asyncio.Event) -> None:
+        batch, self._waiting = self._waiting, []
+        done = await self._link.call(partial(self._link.run_batch, [work for work, _ in batch]))
+        for (_, future), (result, error, signals) in zip(batch, done, strict=True):
+            for signal in signals:
+                self.on_signal(signal)
+            if future.cancelled():
+                continue
+            if error:
+                future.set_exception(error)
+            else:
+                future.set_result(result)
+
+    async def close(self) -> None:
+        await self._committer.idle()
+        await self._link.call(self._link.release)
+
+
+@asynccontextmanager
+async def open_database(data_dir: Path) -> AsyncIterator[Database]:
+    """The engine's database, migrated, and held against a second engine."""
+    path = data_dir / DATABASE
+    with engine_lock(data_dir):
+        link = _Link(path)
+        try:
+            try:
+                await link
+                await link.call(link.prepare)
+            except (sqlite3.Error, DBAPIError) as error:
+                raise SetupError(
+                    f"The database {path} cannot be opened: {_cause(error)}. Check the disk and the "
+                    "file's permissions, or bring back a backup with `threadhand restore`."
+                ) from None
+            database = Database(link)
+            try:
+                yield database
+            finally:
+                await database.close()
+        finally:
+            await link.close()

@@ -1,0 +1,143 @@
+"""Everything that arrives. A finished item keeps its key, which is what makes a redelivery harmless."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, exists, func, or_, select
+
+from bot.store.signals import UrgentWaiting, WorkWaiting, emit
+from bot.store.tables import inbox as table
+
+
+class Kind(StrEnum):
+    ASK = auto()
+    """Steers its speaker's running turn, or else starts one."""
+    LATER = auto()
+    """Never steers."""
+    TASK = auto()
+    """A schedule's prompt."""
+    HEARD = auto()
+    """Talk that was not for the bot."""
+    COMMAND = auto()
+    CLICK = auto()
+
+
+class State(StrEnum):
+    WAITING = auto()
+    """In its conversation's queue."""
+    CONTEXT = auto()
+    """Joins the log when the next turn starts."""
+    URGENT = auto()
+    """Bypasses the queue."""
+    PARKED = auto()
+    """Joins the queue if its author presses a button."""
+    DONE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    id: int
+    conversation: int | None
+    kind: Kind
+    state: State
+    person: str
+    text: str
+    sent_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    """How things stand for a message that is about to be stored."""
+
+    seen: bool
+    of_person: int
+    of_conversation: int
+
+
+c = table.c
+_COLUMNS = select(c.id, c.conversation, c.kind, c.state, c.person, c.text, c.sent_at)
+_HERE = c.conversation == bindparam("conversation_")
+_COUNT = select(func.count()).where(c.state == State.WAITING)
+_LOAD = select(
+    exists().where(c.key == bindparam("key_")),
+    _COUNT.where(c.person == bindparam("person_"), c.kind != Kind.TASK).scalar_subquery(),
+    _COUNT.where(_HERE).scalar_subquery(),
+)
+_QUEUE = _COLUMNS.where(or_(c.state == State.WAITING, c.state == State.CONTEXT), _HERE)
+_BY_ID = _COLUMNS.where(c.id == bindparam("id_"))
+_INSERT = table.insert()
+_MOVE = table.update().where(c.id == bindparam("id_"), c.state == bindparam("state_"))
+
+
+def _item(row: Row[Any]) -> Item:
+    id, conversation, kind, state, *rest = row
+    return Item(id, conversation, Kind(kind), State(state), *rest)
+
+
+def load(conn: Connection, key: str, person: str, conversation: int | None = None) -> Load:
+    return Load(*conn.execute(_LOAD, {"key_": key, "person_": person, "conversation_": conversation}).one())
+
+
+def add(
+    conn: Connection,
+    key: str,
+    conversation: int | None,
+    kind: Kind,
+    state: State,
+    person: str,
+    text: str,
+    sent_at: float,
+) -> Item:
+    values = (key, conversation, kind, state, person, text, sent_at)
+    inserted = conn.execute(_INSERT, dict(zip(c.keys()[1:], values, strict=True)))
+    item = Item(inserted.inserted_primary_key[0], *values[1:])  # type: ignore[index]
+    _announce(conn, item.id, conversation, state)
+    return item
+
+
+def _announce(conn: Connection, id: int, conversation: int | None, state: State) -> None:
+    if state is State.WAITING and conversation:
+        emit(conn, WorkWaiting(conversation))
+    elif state is State.URGENT:
+        emit(conn, UrgentWaiting(id))
+
+
+def get(conn: Connection, id: int) -> Item | None:
+    row = conn.execute(_BY_ID, {"id_": id}).first()
+    return _item(row) if row else None
+
+
+def queue(conn: Connection, conversation: int) -> list[Item]:
+    """What waits and what was overheard, in order of arrival."""
+    # Sorted here: asked to order by id, SQLite is tempted to walk the whole table.
+    return sorted(map(_item, conn.execute(_QUEUE, {"conversation_": conversation})), key=lambda i: i.id)
+
+
+def move(conn: Connection, item: Item, state: State, **values: Any) -> bool:
+    """False if the item is no longer in the state that it was read in."""
+    if moved := conn.execute(_MOVE, {"id_": item.id, "state_": item.state, "state": state, **values}).rowcount:
+        _announce(conn, item.id, item.conversation, state)
+    return bool(moved)
+
+
+def finish(conn: Connection, items: Iterable[Item]) -> None:
+    for item in items:
+        move(conn, item, State.DONE, text="")
+
+
+def unfinished(conn: Connection, key: str) -> Item | None:
+    row = conn.execute(_COLUMNS.where(c.key == key, c.state != State.DONE)).first()
+    return _item(row) if row else None
+
+
+def parked(conn: Connection, conversation: int) -> list[Item]:
+    query = _COLUMNS.where(c.state == State.PARKED, c.conversation == conversation)
+    return [_item(row) for row in conn.execute(query)]
+
+
+def announce_unfinished(conn: Connection) -> None:
+    query = select(c.id, c.conversation, c.state).where(c.state.in_([State.WAITING, State.URGENT]))
+    for id, conversation, state in sorted(conn.execute(query)):
+        _announce(conn, id, conversation, State(state))

@@ -1,0 +1,156 @@
+"""Posts, as they should stand on the platform.
+
+A row without a label goes once it is sent. A labelled row stays, so that it can be revised: the sender
+then edits or deletes the message, and of several revisions sends only the last.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, exists, func, select
+
+from bot.domain.chat import MessageRef, Post
+from bot.store.codec import Json
+from bot.store.signals import PostDue, emit
+from bot.store.tables import conversations
+from bot.store.tables import outbox as table
+
+
+class State(StrEnum):
+    DUE = auto()
+    SENT = auto()
+    FAILED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Due:
+    id: int
+    key: str
+    label: str | None
+    version: int
+    created_at: float
+    not_before: float
+    place: str
+    thread: str | None
+    title: str
+    post: Post | None
+    """None when there should be no message."""
+    message: MessageRef | None
+    """None until it is known to be on the platform."""
+
+
+c = table.c
+_POST = Json[Post](Post)
+_REF = Json[MessageRef](MessageRef)
+_NEXT = (
+    select(c.id, c.key, c.label, c.version, c.created_at, c.not_before)
+    .add_columns(conversations.c.place, conversations.c.thread, conversations.c.title, c.post, c.message)
+    .join_from(table, conversations)
+    .where(
+        c.state == State.DUE,
+        c.conversation == bindparam("conversation_"),
+        c.recipient == bindparam("recipient_"),
+    )
+    .order_by(c.message.is_not(None), c.id)
+    .limit(1)
+)
+_INSERT = table.insert()
+_THIS = c.id == bindparam("id_")
+_UNREVISED = c.version == bindparam("version_")
+_UPDATE = table.update().where(_THIS)
+_DELETE = table.delete().where(_THIS, _UNREVISED)
+
+
+def add(
+    conn: Connection,
+    conversation: int,
+    post: Post | None,
+    now: float,
+    *,
+    label: str | None = None,
+    recipient: str = "",
+) -> None:
+    values = {
+        "key": token_hex(12),
+        "conversation": conversation,
+        "recipient": recipient,
+        "label": label,
+        "state": State.DUE,
+        "post": _POST.dump(post) if post else None,
+        "version": 0,
+        "created_at": now,
+        "not_before": 0,
+    }
+    conn.execute(_INSERT, values)
+    emit(conn, PostDue(conversation, recipient))
+
+
+def say(conn: Connection, conversation: int, text: str, now: float) -> None:
+    add(conn, conversation, Post(text), now)
+
+
+def say_once(conn: Connection, conversation: int, text: str, now: float) -> None:
+    """For notices that a flood could cause: one that is still unsent serves for the next too."""
+    same = (c.state == State.DUE, c.conversation == conversation, c.post == _POST.dump(Post(text)))
+    if not conn.scalar(select(exists().where(*same))):
+        say(conn, conversation, text, now)
+
+
+def has(conn: Connection, label: str) -> bool:
+    return bool(conn.scalar(select(exists().where(c.label == label))))
+
+
+def revise(conn: Connection, label: str, post: Post | None) -> None:
+    """Change every copy of a labelled post, or delete them."""
+    revised = conn.execute(
+        table.update()
+        .where(c.label == label, (c.state != State.FAILED) | c.message.is_not(None))
+        .values(state=State.DUE, post=_POST.dump(post) if post else None, version=c.version + 1)
+        .returning(c.conversation, c.recipient)
+    )
+    for lane in revised.all():
+        emit(conn, PostDue(*lane))
+
+
+def next_due(conn: Connection, lane: PostDue) -> Due | None:
+    """New posts in order, and only then edits, so that an answer never waits behind one."""
+    row = conn.execute(_NEXT, {"conversation_": lane.conversation, "recipient_": lane.recipient}).first()
+    if not row:
+        return None
+    *plain, post, message = row
+    fields: list[Any] = [*plain, post and _POST.load(post), message and _REF.load(message)]
+    return Due(*fields)
+
+
+def sent(conn: Connection, due: Due, message: MessageRef | None, *, current: bool) -> None:
+    """`current` says that the platform shows `due.post`. A row revised meanwhile stays due."""
+    this = {"id_": due.id, "version_": due.version}
+    if current and (due.label is None or due.post is None) and conn.execute(_DELETE, this).rowcount:
+        return
+    conn.execute(_UPDATE, {"id_": due.id, "message": _REF.dump(message) if message else None})
+    if current:
+        conn.execute(_UPDATE.where(_UNREVISED), this | {"state": State.SENT, "post": None})
+
+
+def postpone(conn: Connection, due: Due, until: float) -> None:
+    conn.execute(_UPDATE, {"id_": due.id, "not_before": until})
+
+
+def fail(conn: Connection, due: Due, reason: str) -> None:
+    conn.execute(_UPDATE, {"id_": due.id, "state": State.FAILED, "failure": reason})
+
+
+def erase(conn: Connection, conversation: int) -> None:
+    """Drop the copies that are no longer needed. What is still due goes out first."""
+    conn.execute(table.delete().where(c.state.in_([State.SENT, State.FAILED]), c.conversation == conversation))
+
+
+def announce_unfinished(conn: Connection) -> set[str]:
+    """Returns the keys of the posts that may have been on their way when the last process ended."""
+    lanes = select(c.conversation, c.recipient).where(c.state == State.DUE).group_by(c.conversation, c.recipient)
+    for lane in conn.execute(lanes).all():
+        emit(conn, PostDue(*lane))
+    heads = lanes.with_only_columns(func.min(c.id)).where(c.message.is_(None))
+    return set(conn.scalars(select(c.key).where(c.id.in_(heads))))

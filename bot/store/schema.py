@@ -1,0 +1,36 @@
+"""Bringing a database up to this release."""
+
+from sqlalchemy import Connection, inspect, text
+
+from bot.config.bundled import bundled
+from bot.domain.errors import SetupError
+
+# Named here so that an ordinary start need not load Alembic. A test keeps it equal to migrations/.
+REVISIONS = ("0001",)
+
+
+def revision_of(conn: Connection) -> str | None:
+    """None for an empty database. Raises `SetupError` for one that this release must not touch."""
+    tables = inspect(conn).get_table_names()
+    if not tables:
+        return None
+    if "threadhand_version" not in tables:
+        raise SetupError("The database is not Threadhand's. Set data_dir to another folder.")
+    revision: str = conn.execute(text("SELECT version_num FROM threadhand_version")).scalar_one()
+    if revision not in REVISIONS:
+        raise SetupError(
+            f"The database was written by a newer Threadhand (format {revision}; this release reads up to "
+            f"{REVISIONS[-1]}). Upgrade Threadhand, or restore a backup made by this release."
+        )
+    return revision
+
+
+def upgrade(conn: Connection) -> None:
+    if revision_of(conn) == REVISIONS[-1]:
+        return
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": conn})
+    config.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
+    command.upgrade(config, "head")

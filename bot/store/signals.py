@@ -1,0 +1,49 @@
+"""What a transaction tells the rest of the engine, once it has committed.
+
+A signal only saves polling. All that it says is in the tables too, where a restart finds it.
+"""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+
+@dataclass(frozen=True, slots=True)
+class WorkWaiting:
+    conversation: int
+
+
+@dataclass(frozen=True, slots=True)
+class UrgentWaiting:
+    item: int
+
+
+@dataclass(frozen=True, slots=True)
+class PostDue:
+    conversation: int
+    recipient: str = ""
+    """A person, for a post that goes to their DM rather than to the conversation's thread."""
+
+
+@dataclass(frozen=True, slots=True)
+class StopAsked:
+    conversation: int
+    turn: int
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class CardOpened:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Erased:
+    conversation: int
+
+
+Signal = WorkWaiting | UrgentWaiting | PostDue | StopAsked | CardOpened | Erased
+
+
+def emit(conn: Connection, signal: Signal) -> None:
+    conn.info["signals"].append(signal)

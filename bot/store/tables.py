@@ -1,0 +1,143 @@
+"""The schema. Times are seconds since the epoch. A change here needs a migration."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Double, Integer, Text
+
+metadata = sa.MetaData()
+# SQLite numbers rows by itself only for a key that is spelt INTEGER.
+Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _column(name: str, kind: Any, *args: Any, nullable: bool = False, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, *args, nullable=nullable, **options)
+
+
+def _conversation(**options: Any) -> sa.Column[Any]:
+    return _column("conversation", Id, sa.ForeignKey("conversations.id"), **options)
+
+
+conversations = sa.Table(
+    "conversations",
+    metadata,
+    _column("id", Id, primary_key=True),
+    _column("key", Text, unique=True),
+    _column("place", Text),
+    _column("thread", Text, nullable=True),
+    _column("direct", Boolean),
+    _column("title", Text),
+    _column("starter", Text),
+    _column("talker", Text, nullable=True),
+    _column("shared", Boolean),
+    _column("joined_at", Double),
+    _column("active_at", Double),
+    _column("context_from", Integer),
+    _column("unknown_calls", Text),
+    sa.Index("conversations_by_activity", "active_at"),
+)
+
+inbox = sa.Table(
+    "inbox",
+    metadata,
+    _column("id", Id, primary_key=True),
+    _column("key", Text, unique=True),
+    _conversation(nullable=True),
+    _column("kind", Text),
+    _column("state", Text),
+    _column("person", Text),
+    _column("text", Text),
+    _column("sent_at", Double),
+    sa.Index("inbox_by_conversation", "state", "conversation"),
+    sa.Index("inbox_by_person", "state", "person"),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    _conversation(primary_key=True),
+    _column("seq", Integer, primary_key=True),
+    _column("turn", Id),
+    _column("body", Text),
+)
+
+results = sa.Table(
+    "results",
+    metadata,
+    _conversation(primary_key=True),
+    _column("call_id", Text, primary_key=True),
+    _column("text", Text),
+)
+
+turns = sa.Table(
+    "turns",
+    metadata,
+    _column("id", Id, primary_key=True),
+    _conversation(),
+    _column("request", Text),
+    _column("purpose", Text),
+    _column("state", Text),
+    _column("person", Text),
+    _column("name", Text),
+    _column("tier", Integer),
+    _column("asked_at", Double),
+    _column("action", Text, nullable=True),
+    _column("tries", Integer),
+    _column("stopped_by", Text, nullable=True),
+    _column("checkpoint", Text),
+    _column("input_tokens", Integer),
+    _column("output_tokens", Integer),
+    _column("cache_read_tokens", Integer),
+    _column("cache_write_tokens", Integer),
+    sa.Index("turns_by_state", "state", "conversation"),
+)
+
+actions = sa.Table(
+    "actions",
+    metadata,
+    _column("id", Text, primary_key=True),
+    _conversation(),
+    _column("turn", Id, sa.ForeignKey("turns.id")),
+    _column("state", Text),
+    _column("requester", Text),
+    _column("call", Text),
+    _column("expires_at", Double),
+    _column("decision", Text, nullable=True),
+    sa.Index("actions_by_expiry", "state", "expires_at"),
+    sa.Index("actions_by_conversation", "conversation"),
+)
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    _column("id", Id, primary_key=True),
+    _column("key", Text),
+    _conversation(),
+    _column("recipient", Text),
+    _column("label", Text, nullable=True),
+    _column("state", Text),
+    _column("post", Text, nullable=True),
+    _column("version", Integer),
+    _column("message", Text, nullable=True),
+    _column("created_at", Double),
+    _column("not_before", Double),
+    _column("failure", Text, nullable=True),
+    sa.Index("outbox_by_state", "state", "conversation"),
+    sa.Index("outbox_by_label", "label"),
+)
+
+cursors = sa.Table(
+    "cursors",
+    metadata,
+    _column("key", Text, primary_key=True),
+    _column("at", Double),
+)
+
+schedules = sa.Table(
+    "schedules",
+    metadata,
+    _column("name", Text, primary_key=True),
+    _column("timing", Text),
+    _column("since", Double),
+    _column("last_due", Double, nullable=True),
+)

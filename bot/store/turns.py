@@ -1,0 +1,172 @@
+"""Turns. A running turn's row is the checkpoint from which it goes on after a crash."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, func, or_, select
+
+from bot.domain.messages import ToolCall, Usage
+from bot.domain.people import Speaker, Tier
+from bot.store.codec import Json
+from bot.store.signals import StopAsked, WorkWaiting, emit
+from bot.store.tables import turns as table
+
+
+class State(StrEnum):
+    READY = auto()
+    """At the front of its conversation's queue."""
+    RUNNING = auto()
+    HELD = auto()
+    """Over, while its request waits on a card."""
+    ENDED = auto()
+
+
+class Purpose(StrEnum):
+    ANSWER = auto()
+    REPORT = auto()
+    COMPACT = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """How far a request has come. A follow-up turn starts from that of the turn before it."""
+
+    steps: int = 0
+    worked: float = 0
+    pending: tuple[ToolCall, ...] = ()
+    """Calls that have no result yet."""
+    started: str | None = None
+    """The fingerprint of the first pending call, once it may have taken effect."""
+    ran: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRecord:
+    conversation: int
+    request: str
+    """Shared with the follow-ups after cards."""
+    purpose: Purpose
+    state: State
+    speaker: Speaker
+    asked_at: float
+    action: str | None = None
+    """The settled card that this turn follows up."""
+    tries: int = 0
+    stopped_by: str | None = None
+    checkpoint: Checkpoint = Checkpoint()
+    usage: Usage = Usage()
+    id: int = 0
+
+
+c = table.c
+_CHECKPOINT = Json[Checkpoint](Checkpoint)
+_TOKENS = (c.input_tokens, c.output_tokens, c.cache_read_tokens, c.cache_write_tokens)
+_OPEN = select(table).where(
+    or_(c.state == State.READY, c.state == State.RUNNING, c.state == State.HELD),
+    c.conversation == bindparam("conversation_"),
+)
+_INSERT = table.insert()
+_UPDATE = table.update().where(
+    c.id == bindparam("id_"), c.state == bindparam("state_"), c.tries == bindparam("tries_")
+)
+_UPDATE_UNLESS_STOPPED = _UPDATE.where(c.stopped_by.is_(None))
+
+
+def _record(row: Row[Any]) -> TurnRecord:
+    return TurnRecord(
+        row.conversation,
+        row.request,
+        Purpose(row.purpose),
+        State(row.state),
+        Speaker(row.person, row.name, Tier(row.tier)),
+        row.asked_at,
+        row.action,
+        row.tries,
+        row.stopped_by,
+        _CHECKPOINT.load(row.checkpoint),
+        Usage(*row[-4:]),
+        row.id,
+    )
+
+
+def _progress(checkpoint: Checkpoint, usage: Usage) -> dict[str, Any]:
+    return {
+        "checkpoint": _CHECKPOINT.dump(checkpoint),
+        "input_tokens": usage.input,
+        "output_tokens": usage.output,
+        "cache_read_tokens": usage.cache_read,
+        "cache_write_tokens": usage.cache_write,
+    }
+
+
+def _expecting(turn: TurnRecord) -> dict[str, Any]:
+    return {"id_": turn.id, "state_": turn.state, "tries_": turn.tries}
+
+
+def get(conn: Connection, id: int) -> TurnRecord:
+    return _record(conn.execute(select(table).where(c.id == id)).one())
+
+
+def unfinished(conn: Connection, conversation: int) -> list[TurnRecord]:
+    """The running turn, then those that are ready, then those that are held; each oldest first."""
+    order = (State.RUNNING, State.READY, State.HELD)
+    found = map(_record, conn.execute(_OPEN, {"conversation_": conversation}))
+    return sorted(found, key=lambda turn: (order.index(turn.state), turn.id))
+
+
+def add(conn: Connection, turn: TurnRecord) -> TurnRecord:
+    values = {
+        "conversation": turn.conversation,
+        "request": turn.request,
+        "purpose": turn.purpose,
+        "state": turn.state,
+        "person": turn.speaker.person,
+        "name": turn.speaker.name,
+        "tier": turn.speaker.tier,
+        "asked_at": turn.asked_at,
+        "action": turn.action,
+        "tries": turn.tries,
+        "stopped_by": turn.stopped_by,
+        **_progress(turn.checkpoint, turn.usage),
+    }
+    if turn.state is State.READY:
+        emit(conn, WorkWaiting(turn.conversation))
+    return replace(turn, id=conn.execute(_INSERT, values).inserted_primary_key[0])  # type: ignore[index]
+
+
+def take(conn: Connection, turn: TurnRecord, speaker: Speaker) -> TurnRecord:
+    """Start or resume a turn. Counting the try also fences off whoever ran it before."""
+    values = {"state": State.RUNNING, "tries": turn.tries + 1, "tier": speaker.tier}
+    conn.execute(_UPDATE, _expecting(turn) | values)
+    return replace(turn, state=State.RUNNING, tries=turn.tries + 1, speaker=speaker)
+
+
+def save(
+    conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoint, usage: Usage, *, stopped: bool
+) -> bool:
+    """The one write of a running turn. Fails once it is stopped, unless the writer knows that it is."""
+    values = _expecting(turn) | _progress(checkpoint, usage) | {"state": state}
+    return bool(conn.execute(_UPDATE if stopped else _UPDATE_UNLESS_STOPPED, values).rowcount)
+
+
+def end(conn: Connection, turn: TurnRecord) -> None:
+    """Close a held turn. Its calls are forgotten here, and live on in any follow-up."""
+    checkpoint = replace(turn.checkpoint, pending=())
+    save(conn, turn, State.ENDED, checkpoint, turn.usage, stopped=True)
+
+
+def stop(conn: Connection, turn: TurnRecord, by: str) -> None:
+    if conn.execute(_UPDATE_UNLESS_STOPPED, _expecting(turn) | {"stopped_by": by}).rowcount:
+        emit(conn, StopAsked(turn.conversation, turn.id, by))
+
+
+def usage_of(conn: Connection, conversation: int) -> Usage:
+    sums = select(*(func.coalesce(func.sum(column), 0) for column in _TOKENS))
+    return Usage(*conn.execute(sums.where(c.state.in_(State), c.conversation == conversation)).one())
+
+
+def announce_unfinished(conn: Connection) -> None:
+    query = select(c.id, c.conversation).where(c.state.in_([State.READY, State.RUNNING]))
+    for _, conversation in sorted(conn.execute(query)):
+        emit(conn, WorkWaiting(conversation))
