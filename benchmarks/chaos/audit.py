@@ -1,0 +1,161 @@
+"""Counts what went wrong, from the platforms, the model and the tracker's log. It never opens the store."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from benchmarks.chaos.model import ANSWER, DONE, JOB
+from bot.domain import voice
+from bot.domain.messages import Outcome
+
+UNKNOWN = voice.outcome_unknown("tool").partition(" ")[2]
+INTERNAL_ERROR = voice.failed(None, "").partition(" (")[0]
+REFUSALS = (voice.SET_ASIDE, "(Reference ", voice.queue_full(own=True), voice.queue_full(own=False))
+
+
+@dataclass(frozen=True)
+class Miss:
+    what: str
+    ask: object = None
+    room: object = None
+
+
+def answers(ask):
+    return [
+        post for post in ask.room.posts() for number in DONE.findall(post.text) if int(number) == ask.number
+    ]
+
+
+def under_way(ask):
+    return not answers(ask) and not refused(ask) and not (ask.card and ask.card.buttons)
+
+
+def refused(ask):
+    """A notice names no message. It covers one that the model had seen, or that no answer had overtaken."""
+    overtaken = False
+    for post in (post for post in ask.room.posts() if post.at > ask.message.at):
+        if any(text in post.text for text in REFUSALS) and (
+            not overtaken or (ask.seen_at or post.at) < post.at
+        ):
+            return True
+        overtaken = overtaken or bool(ANSWER.search(post.text))
+    return False
+
+
+def unsettled(world):
+    return any(_lost(world)) or any(_progress(world)) or any(team.open_cards() for team in world.teams)
+
+
+def misses(world):
+    writes = _writes(world)
+    checks = {
+        "Lost messages": _lost(world),
+        "Duplicate replies": _duplicates(world),
+        "Repeated writes": (
+            Miss(f"{len(runs)} writes", ask) for ask, runs in writes.items() if len(runs) > 1
+        ),
+        "Unapproved writes": (
+            Miss("ran before any approval", ask)
+            for ask, runs in writes.items()
+            if ask.kind == "held" and (not ask.approved_at or runs[0].at < ask.approved_at)
+        ),
+        "Cards doubled, stuck or untrue": _cards(world, writes),
+        "Invalid model requests": map(Miss, world.model.violations),
+        "Invalid platform requests": (Miss(text) for p in world.platforms for text in p.violations),
+        "Leftover progress posts": _progress(world),
+        "Notices of an internal error": _posts_with(world, INTERNAL_ERROR),
+    }
+    return {name: list(found) for name, found in checks.items()}
+
+
+def tallies(world):
+    asks, writes = world.asks.values(), _writes(world)
+    return {
+        "Messages answered": sum(bool(answers(ask)) for ask in asks),
+        "Messages visibly refused or set aside, and never answered": sum(
+            not answers(ask) and refused(ask) for ask in asks
+        ),
+        "Unheld writes run": sum(ask.kind == "write" for ask in writes),
+        "Held writes run": sum(ask.kind == "held" for ask in writes),
+        "Unknown-outcome notices": len(_posts_with(world, UNKNOWN)),
+        "Repeats held on a card": len(_posts_with(world, "Held call", "slow_write")),
+        "Set-aside notices": len(_posts_with(world, voice.SET_ASIDE)),
+        "Possible-repeat marks": len(_posts_with(world, voice.POSSIBLE_REPEAT)),
+        "Progress posts made": sum(voice.WORKING in m.text for p in world.platforms for m in p.messages),
+    }
+
+
+def story(miss, kills):
+    room = miss.ask.room if miss.ask else miss.room
+    if not room:
+        return miss.what
+    about = f"ask-{miss.ask.number}-{miss.ask.kind}: " if miss.ask else ""
+    events = list(miss.ask.story) if miss.ask else []
+    start = miss.ask.message.at if miss.ask else 0
+    for m in room.platform.messages:
+        if (m.place, m.thread) == (room.place, room.thread) and m.at >= start:
+            author = "the bot" if m.author == room.platform.bot_id else m.author
+            events.append((m.at, f"{author} wrote {m.text[:300]!r}" + " (deleted since)" * m.deleted))
+    times = sorted(at for at, _ in events)[:40]
+    events += [(at, f"KILL at {moment}") for at, moment, _ in kills if any(-1 < at - t < 3 for t in times)]
+    lines = [f"  {at:.3f} {text}" for at, text in sorted(events)[:60]]
+    return "\n".join([f"{about}{miss.what}, in {room.platform.key(room.place)}/{room.thread}", *lines])
+
+
+def _rooms(world):
+    return [room for team in world.teams for room in team.rooms]
+
+
+def _writes(world):
+    writes = defaultdict(list)
+    for ran in world.tracker.calls:
+        if ran.tool != "search":
+            writes[world.asks[int(JOB.search(ran.argument)[1])]].append(ran)
+    return writes
+
+
+def _posts_with(world, *texts):
+    posts = ((room, post) for room in _rooms(world) for post in room.posts())
+    return [Miss(repr(post.text), room=room) for room, post in posts if all(t in post.text for t in texts)]
+
+
+def _lost(world):
+    return (Miss("no answer", ask) for ask in world.asks.values() if not answers(ask) and not refused(ask))
+
+
+def _progress(world):
+    return _posts_with(world, voice.WORKING)
+
+
+def _duplicates(world):
+    """An answer to no message is in order only as the follow-up to a card."""
+    for ask in world.asks.values():
+        if len(answers(ask)) > 1:
+            yield Miss(f"{len(answers(ask))} answers", ask)
+    cards = Counter(ask.room for ask, _ in _all_cards(world))
+    for room in _rooms(world):
+        bare = [
+            found[0] for post in room.posts() if (found := ANSWER.search(post.text)) and "noted" in post.text
+        ]
+        if len(bare) > min(len(set(bare)), cards[room]):
+            yield Miss(f"{len(bare)} answers to nothing, after {cards[room]} cards", room=room)
+
+
+def _all_cards(world):
+    posts = (m for p in world.platforms for m in p.messages if m.author == p.bot_id and not m.deleted)
+    return [(world.asks[int(job[1])], post) for post in posts if (job := JOB.search(post.text))]
+
+
+def _cards(world, writes):
+    cards = defaultdict(list)
+    for ask, card in _all_cards(world):
+        cards[ask].append(card)
+    for ask, (first, *more) in cards.items():
+        unknown = voice.OUTCOMES[Outcome.UNKNOWN] in first.text
+        if any(card.buttons for card in (first, *more)):
+            yield Miss("its card still has buttons", ask)
+        elif len(more) > unknown:  # After an unknown outcome the model asks once more.
+            yield Miss(f"{1 + len(more)} cards", ask)
+        elif ask.approved_at and not unknown:
+            ran = (voice.OUTCOMES[Outcome.DONE] in first.text, ask in writes)
+            if not all(ran) and (any(ran) or voice.OUTCOMES[Outcome.NOT_RUN] not in first.text):
+                yield Miss(f"run {len(writes.get(ask, ()))} times, but its card reads {first.text!r}", ask)

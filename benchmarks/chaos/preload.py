@@ -1,0 +1,17 @@
+"""All that the parent of the forks does."""
+
+import gc
+from importlib import import_module
+
+for module in (
+    "bot.cli.main",
+    "bot.cli.run",
+    "bot.channels.slack.channel",
+    "bot.channels.discord.channel",
+    "bot.providers.openai_chat",
+    "bot.tools.mcp.server",
+    "openai.resources",
+    "sqlalchemy.dialects.sqlite",
+):
+    import_module(module)
+gc.freeze()
