@@ -73,6 +73,10 @@ class FakePlatform(Server, ABC):
         """Meet the next requests for that operation with these faults, one each."""
         self.faults[operation].extend(faults)
 
+    def end_waits(self):
+        """Skip to the end of every `Limit`, for a test that moves the bot's clock past them."""
+        raise NotImplementedError
+
     def posts(self, place, thread=""):
         """The bot's messages that stand in a thread or top level."""
         where = (self.bot_id, place, thread, False)

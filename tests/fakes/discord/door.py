@@ -54,6 +54,9 @@ class Door:
 
         self.fake.app.router.add_route(method, "/api/v10" + path, serve)
 
+    def end_waits(self):
+        self._waits.clear()
+
     def forget_short_waits(self):
         self._waits = {what: wait for what, wait in self._waits.items() if wait[1] > SLEPT_THROUGH}
 

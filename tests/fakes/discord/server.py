@@ -52,7 +52,8 @@ class FakeDiscord(FakePlatform):
         self.member_server, self.guest_server, self.unlisted_server = (self._add_guild() for _ in range(3))
         self.gateway = Gateway(self)
         self.app.router.add_get("/gateway/", self.gateway.serve)
-        Rest(self, Door(self))
+        self._door = Door(self)
+        Rest(self, self._door)
 
     @property
     def api_url(self):
@@ -163,6 +164,9 @@ class FakeDiscord(FakePlatform):
 
     def go_silent(self):
         self.gateway.go_silent()
+
+    def end_waits(self):
+        self._door.end_waits()
 
     def compose(self, user, channel, text, id=None, **extras):
         id = id or self.snowflake()

@@ -26,6 +26,9 @@ class Api:
         finally:
             self._slack.changed()
 
+    def end_waits(self):
+        self._buckets.clear()
+
     async def _answer(self, request, name, args):
         if name not in METHODS:
             raise Rejected("unknown_method", "not served")

@@ -38,7 +38,7 @@ class FakeSlack(FakePlatform):
         self.pings_answered = 0
         self.workspace = Workspace()
         self.sockets = Sockets(self)
-        api = Api(self)
+        self._api = api = Api(self)
         self.app.router.add_route("*", "/api/{method}", api.serve)
         self.app.router.add_post("/upload/{id}", api.methods.upload)
         self.app.router.add_get("/link/", self.sockets.serve)
@@ -140,6 +140,9 @@ class FakeSlack(FakePlatform):
         if (socket := self.sockets.current) is not None:
             self.sockets.use(None)
             await socket.close()
+
+    def end_waits(self):
+        self._api.end_waits()
 
     def cut_socket(self):
         """Drop the connection with no close frame."""
