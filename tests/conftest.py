@@ -1,0 +1,35 @@
+"""No test may reach beyond this machine. The hook sees this process only, not the ones that it starts."""
+
+import ipaddress
+import sys
+
+import pytest
+
+attempts = []
+
+
+def _is_local(host):
+    host = host.decode() if isinstance(host, bytes) else host
+    try:
+        return host in (None, "", "localhost") or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _guard(event, arguments):
+    match event, arguments:
+        case ("socket.connect" | "socket.sendto", (_, (host, *_))) | ("socket.getaddrinfo", (host, *_)):
+            if not _is_local(host):
+                attempts.append(host)
+                raise PermissionError(f"Tests stay on loopback, and {host} is not there")
+
+
+sys.addaudithook(_guard)
+
+
+@pytest.fixture(autouse=True)
+def outside_attempts():
+    """Fails the test even when the code under test swallowed the refusal."""
+    yield attempts
+    tried, attempts[:] = list(attempts), []
+    assert not tried, f"tried to reach {tried}"
