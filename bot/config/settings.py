@@ -55,6 +55,7 @@ class ModelSettings(Endpoint):
 class SlackSettings(Section):
     api_url: HttpUrl = "https://slack.com/api/"
     ping_seconds: Amount = 10
+    history_calls_per_minute: Count = 40
 
 
 class DiscordSettings(Section):

@@ -24,12 +24,18 @@ class Refused(Exception):
     """The platform did nothing, and asking again will not help. The message is its error code."""
 
 
+class Deactivated(Exception):
+    """The person's account is closed, so no tier in the config counts."""
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     clearance: Tier
     """The lowest tier, by the platform's defaults, that can read it."""
     direct_with: str | None = None
     """The person, for a one-to-one DM. Their tier then replaces `clearance`."""
+    by_readers: bool = False
+    """Whether it is also lowered by a reader whom only the config makes a guest."""
 
 
 class Sink(Protocol):
@@ -51,7 +57,7 @@ class Directory(Protocol):
     """What a platform knows about people and places. Answers may be a few minutes old."""
 
     async def speaker(self, person: str, place: str) -> Speaker:
-        """The person with the platform's default tier in that place; `BLOCKED` once deactivated."""
+        """The person with the platform's default tier in that place. May raise `Deactivated`."""
 
     async def place(self, place: str) -> Place: ...
 

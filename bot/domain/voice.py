@@ -86,7 +86,9 @@ def deciders(approver: Approver) -> str:
 
 def card(tool: str, name: str, person: str, lines: Sequence[str], *, pending: bool) -> str:
     heading = f"**{'Approval needed' if pending else 'Held call'}:** {code(tool)}"
-    return "\n".join([heading, *(f"- {line}" for line in (f"Asked by {plain(name)} ({code(person)})", *lines))])
+    return "\n".join(
+        [heading, *(f"- {line}" for line in (f"Asked by {plain(name)} ({code(person)})", *lines))]
+    )
 
 
 def card_terms(reason: str, approver: Approver, expires_at: float) -> list[str]:
@@ -134,7 +136,6 @@ WORKING = "Working…"
 DECLINED = "The model declined to answer that."
 ANSWER_CUT = "The answer was cut off at the model's output limit. Ask me to go on."
 SET_ASIDE = "I was interrupted three times while working on this, so I have set it aside."
-TRY_AGAIN = "Try that again."
 COMPACTED = "I have summarised this conversation, and will go on from the summary."
 NOTHING_TO_COMPACT = "There is nothing to summarise yet."
 _FAULTS = {
@@ -149,6 +150,14 @@ _FAULTS = {
 
 def failed(fault: Fault | None, reference: str) -> str:
     return f"{_FAULTS[fault] if fault else 'Something went wrong on my side.'} (Reference {reference})"
+
+
+def try_again(request: str) -> str:
+    return f"Try again: {request}"
+
+
+def schedule_skipped(person: str) -> str:
+    return f"I skipped a scheduled report, because it runs as {code(person)}, who is blocked or has left."
 
 
 def tool_failed(tool: str) -> str:
@@ -188,7 +197,6 @@ def out_of_time(minutes: float, ran: Sequence[str]) -> str:
 NOTHING_TO_STOP = "There is nothing to stop."
 BUTTON_SPENT = "That button has already been used."
 NOT_YOUR_BUTTON = "Only the person who asked can use that button."
-GOING_AHEAD = "Going ahead."
 
 
 def cannot_stop(tier: Tier) -> str:
@@ -206,6 +214,10 @@ def queue_full(*, own: bool) -> str:
 
 def still_wanted(text: str, sent_at: float) -> str:
     return f"I couldn't get to “{plain(text, 200)}” from {moment(sent_at)} in time. Is it still wanted?"
+
+
+def going_ahead(text: str) -> str:
+    return f"Going ahead with “{plain(text, 200)}”."
 
 
 # Commands

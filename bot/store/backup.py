@@ -84,6 +84,4 @@ def _unpack(source: Path, folder: Path) -> None:
     except (zipfile.BadZipFile, zlib.error, DBAPIError):
         whole = False
     if not whole:
-        raise SetupError(
-            f"{source} is damaged, or was not made by `threadhand backup`. Nothing was changed."
-        )
+        raise SetupError(f"{source} is damaged, or was not made by `threadhand backup`. Nothing was changed.")

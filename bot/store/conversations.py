@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
@@ -35,7 +35,7 @@ class Conversation:
     """Fingerprints, separated by spaces, of the writes whose outcome is unknown."""
 
 
-def _load(row: Row[Any] | None) -> Conversation | None:
+def _load(row: Row[*tuple[Any, ...]] | None) -> Conversation | None:
     return Conversation(*row) if row else None
 
 
@@ -53,7 +53,9 @@ def create(
     return _create(conn, thread.key, thread.place, thread.id, direct, title, starter, starter, at)
 
 
-def create_unopened(conn: Connection, key: str, place: str, title: str, starter: str, at: float) -> Conversation:
+def create_unopened(
+    conn: Connection, key: str, place: str, title: str, starter: str, at: float
+) -> Conversation:
     return _create(conn, key, place, None, False, title, starter, None, at)
 
 
@@ -77,16 +79,21 @@ def update(conn: Connection, id: int, **values: Any) -> None:
     conn.execute(_UPDATE, {"id_": id, **values})
 
 
+def change(conn: Connection, conversation: Conversation, **values: Any) -> Conversation:
+    update(conn, conversation.id, **values)
+    return replace(conversation, **values)
+
+
 def open_at(conn: Connection, id: int, thread: Thread) -> None:
     """Give a scheduled run its thread. If a quick reply has claimed the thread already, that one keeps it."""
     update(conn, id, thread=thread.id, **({} if find(conn, thread) else {"key": thread.key}))
 
 
-def active_since(conn: Connection, platform: str, since: float) -> list[tuple[Thread, float]]:
-    """Threads with the time that the bot joined them, the most recently active first."""
+def active_since(conn: Connection, platform: str, since: float) -> list[Thread]:
+    """The most recently active first."""
     query = (
-        select(c.place, c.thread, c.joined_at)
+        select(c.place, c.thread)
         .where(c.active_at >= since, c.place.startswith(f"{platform}:"), c.thread.is_not(None))
         .order_by(c.active_at.desc())
     )
-    return [(Thread(place, thread), joined_at) for place, thread, joined_at in conn.execute(query)]
+    return [Thread(*row) for row in conn.execute(query)]

@@ -6,7 +6,8 @@ from bot.store.tables import cursors as table
 
 
 def get(conn: Connection, key: str) -> float | None:
-    return conn.scalar(select(table.c.at).where(table.c.key == key))
+    at: float | None = conn.scalar(select(table.c.at).where(table.c.key == key))
+    return at
 
 
 def advance(conn: Connection, key: str, at: float) -> None:

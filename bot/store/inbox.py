@@ -71,7 +71,7 @@ _INSERT = table.insert()
 _MOVE = table.update().where(c.id == bindparam("id_"), c.state == bindparam("state_"))
 
 
-def _item(row: Row[Any]) -> Item:
+def _item(row: Row[*tuple[Any, ...]]) -> Item:
     id, conversation, kind, state, *rest = row
     return Item(id, conversation, Kind(kind), State(state), *rest)
 
@@ -117,7 +117,9 @@ def queue(conn: Connection, conversation: int) -> list[Item]:
 
 def move(conn: Connection, item: Item, state: State, **values: Any) -> bool:
     """False if the item is no longer in the state that it was read in."""
-    if moved := conn.execute(_MOVE, {"id_": item.id, "state_": item.state, "state": state, **values}).rowcount:
+    if moved := conn.execute(
+        _MOVE, {"id_": item.id, "state_": item.state, "state": state, **values}
+    ).rowcount:
         _announce(conn, item.id, item.conversation, state)
     return bool(moved)
 

@@ -17,6 +17,8 @@ from bot.store.signals import PostDue, emit
 from bot.store.tables import conversations
 from bot.store.tables import outbox as table
 
+PROGRESS = "progress:"
+
 
 class State(StrEnum):
     DUE = auto()
@@ -36,9 +38,20 @@ class Due:
     thread: str | None
     title: str
     post: Post | None
-    """None when there should be no message."""
+    """As first written. Without one, the row only opens the thread."""
+    revision: Post | None
+    """What it should become, once `version` is above zero. None to delete it."""
     message: MessageRef | None
     """None until it is known to be on the platform."""
+
+    @property
+    def is_progress(self) -> bool:
+        """Progress may be dropped."""
+        return bool(self.label and self.label.startswith(PROGRESS))
+
+    @property
+    def is_retracted(self) -> bool:
+        return self.version > 0 and self.revision is None
 
 
 c = table.c
@@ -46,7 +59,8 @@ _POST = Json[Post](Post)
 _REF = Json[MessageRef](MessageRef)
 _NEXT = (
     select(c.id, c.key, c.label, c.version, c.created_at, c.not_before)
-    .add_columns(conversations.c.place, conversations.c.thread, conversations.c.title, c.post, c.message)
+    .add_columns(conversations.c.place, conversations.c.thread, conversations.c.title)
+    .add_columns(c.post, c.revision, c.message)
     .join_from(table, conversations)
     .where(
         c.state == State.DUE,
@@ -58,9 +72,9 @@ _NEXT = (
 )
 _INSERT = table.insert()
 _THIS = c.id == bindparam("id_")
-_UNREVISED = c.version == bindparam("version_")
 _UPDATE = table.update().where(_THIS)
-_DELETE = table.delete().where(_THIS, _UNREVISED)
+_SETTLE = _UPDATE.where(c.version == bindparam("version_")).values(state=State.SENT, revision=None)
+_DELETE = table.delete().where(_THIS)
 
 
 def add(
@@ -107,7 +121,7 @@ def revise(conn: Connection, label: str, post: Post | None) -> None:
     revised = conn.execute(
         table.update()
         .where(c.label == label, (c.state != State.FAILED) | c.message.is_not(None))
-        .values(state=State.DUE, post=_POST.dump(post) if post else None, version=c.version + 1)
+        .values(state=State.DUE, revision=_POST.dump(post) if post else None, version=c.version + 1)
         .returning(c.conversation, c.recipient)
     )
     for lane in revised.all():
@@ -119,19 +133,27 @@ def next_due(conn: Connection, lane: PostDue) -> Due | None:
     row = conn.execute(_NEXT, {"conversation_": lane.conversation, "recipient_": lane.recipient}).first()
     if not row:
         return None
-    *plain, post, message = row
-    fields: list[Any] = [*plain, post and _POST.load(post), message and _REF.load(message)]
+    *plain, post, revision, message = row
+    posts = (text and _POST.load(text) for text in (post, revision))
+    fields: list[Any] = [*plain, *posts, message and _REF.load(message)]
     return Due(*fields)
 
 
-def sent(conn: Connection, due: Due, message: MessageRef | None, *, current: bool) -> None:
-    """`current` says that the platform shows `due.post`. A row revised meanwhile stays due."""
-    this = {"id_": due.id, "version_": due.version}
-    if current and (due.label is None or due.post is None) and conn.execute(_DELETE, this).rowcount:
+def posted(conn: Connection, due: Due, message: MessageRef) -> None:
+    """The post stands as first written. A row that has been revised stays due."""
+    if due.label is None:
+        drop(conn, due)
         return
-    conn.execute(_UPDATE, {"id_": due.id, "message": _REF.dump(message) if message else None})
-    if current:
-        conn.execute(_UPDATE.where(_UNREVISED), this | {"state": State.SENT, "post": None})
+    conn.execute(_UPDATE, {"id_": due.id, "message": _REF.dump(message), "post": None})
+    conn.execute(_SETTLE, {"id_": due.id, "version_": 0})
+
+
+def edited(conn: Connection, due: Due) -> None:
+    conn.execute(_SETTLE, {"id_": due.id, "version_": due.version})
+
+
+def drop(conn: Connection, due: Due) -> None:
+    conn.execute(_DELETE, {"id_": due.id})
 
 
 def postpone(conn: Connection, due: Due, until: float) -> None:
@@ -144,12 +166,16 @@ def fail(conn: Connection, due: Due, reason: str) -> None:
 
 def erase(conn: Connection, conversation: int) -> None:
     """Drop the copies that are no longer needed. What is still due goes out first."""
-    conn.execute(table.delete().where(c.state.in_([State.SENT, State.FAILED]), c.conversation == conversation))
+    conn.execute(
+        table.delete().where(c.state.in_([State.SENT, State.FAILED]), c.conversation == conversation)
+    )
 
 
 def announce_unfinished(conn: Connection) -> set[str]:
     """Returns the keys of the posts that may have been on their way when the last process ended."""
-    lanes = select(c.conversation, c.recipient).where(c.state == State.DUE).group_by(c.conversation, c.recipient)
+    lanes = (
+        select(c.conversation, c.recipient).where(c.state == State.DUE).group_by(c.conversation, c.recipient)
+    )
     for lane in conn.execute(lanes).all():
         emit(conn, PostDue(*lane))
     heads = lanes.with_only_columns(func.min(c.id)).where(c.message.is_(None))

@@ -117,6 +117,7 @@ outbox = sa.Table(
     _column("label", Text, nullable=True),
     _column("state", Text),
     _column("post", Text, nullable=True),
+    _column("revision", Text, nullable=True),
     _column("version", Integer),
     _column("message", Text, nullable=True),
     _column("created_at", Double),

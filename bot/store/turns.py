@@ -39,6 +39,8 @@ class Checkpoint:
     started: str | None = None
     """The fingerprint of the first pending call, once it may have taken effect."""
     ran: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    """To go under the request's last post."""
 
 
 @dataclass(frozen=True, slots=True)

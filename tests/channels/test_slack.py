@@ -16,7 +16,7 @@ from bot.channels.slack import render
 from bot.channels.slack.channel import SlackChannel
 from bot.channels.slack.installation import SCOPES
 from bot.config.settings import SlackSettings
-from bot.domain.channel import Refused, TryLater
+from bot.domain.channel import Deactivated, Refused, TryLater
 from bot.domain.chat import Changed, Click, File, Incoming, Post
 from bot.domain.errors import SetupError
 from bot.domain.people import Thread, Tier
@@ -445,7 +445,8 @@ async def test_outsiders_are_guests_and_the_deactivated_are_blocked(bot):
     ]
 
     await bot.fake.update_person(bot.ann, deleted=True)
-    assert await tier(bot, bot.ann) is Tier.BLOCKED
+    with pytest.raises(Deactivated):
+        await tier(bot, bot.ann)
 
 
 async def test_look_ups_are_shared_and_last_a_few_minutes(slack):

@@ -42,7 +42,7 @@ class SlackChannel:
         self._installation = Installation(self._api)
         self._posts = Posts(self._api, self._installation, now)
         self.directory = SlackDirectory(self._api, self._installation, now)
-        self.history = SlackHistory(self._api, self._installation)
+        self.history = SlackHistory(self._api, self._installation, settings.history_calls_per_minute)
 
     async def run(self, sink: Sink) -> None:
         async with self._api.pooled():

@@ -7,7 +7,7 @@ from bot.channels.slack.api import Api, Json, collect, pages
 from bot.channels.slack.cache import Cache
 from bot.channels.slack.incoming import key
 from bot.channels.slack.installation import Identity, Installation
-from bot.domain.channel import Place, Refused
+from bot.domain.channel import Deactivated, Place, Refused
 from bot.domain.people import Speaker, Tier, id_of
 
 FRESH_SECONDS = 300
@@ -35,6 +35,8 @@ class SlackDirectory:
 
     async def speaker(self, person: str, place: str) -> Speaker:
         user = await self._users.get(id_of(person))
+        if user.get("deleted"):
+            raise Deactivated
         name = user.get("profile", {}).get("display_name") or user.get("real_name") or user.get("name")
         return Speaker(person, name or id_of(person), _tier(user, await self._installation.identity()))
 
@@ -43,7 +45,9 @@ class SlackDirectory:
         if channel.get("is_im"):
             return Place(Tier.GUEST, direct_with=key(channel["user"]))
         shared = channel.get("is_ext_shared") or channel.get("is_pending_ext_shared")
-        return Place(Tier.GUEST if shared or not await self._only_members_read(id_of(place)) else Tier.MEMBER)
+        if shared or not await self._only_members_read(id_of(place)):
+            return Place(Tier.GUEST)
+        return Place(Tier.MEMBER, by_readers=True)
 
     async def readers(self, place: str, people: Collection[str]) -> set[str]:
         members = await self._members.get(id_of(place))
@@ -110,8 +114,6 @@ class SlackDirectory:
 
 
 def _tier(user: Json, me: Identity) -> Tier:
-    if user.get("deleted"):
-        return Tier.BLOCKED
     # On Enterprise Grid a person may belong to several workspaces.
     teams = (user.get("team_id"), *user.get("enterprise_user", {}).get("teams", ()))
     limited = user.get("is_restricted") or user.get("is_ultra_restricted") or user.get("is_stranger")
@@ -119,4 +121,4 @@ def _tier(user: Json, me: Identity) -> Tier:
 
 
 def _is_guest(user: Json, me: Identity) -> bool:
-    return not user.get("is_bot") and _tier(user, me) is Tier.GUEST
+    return not (user.get("is_bot") or user.get("deleted")) and _tier(user, me) is Tier.GUEST

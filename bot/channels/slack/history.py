@@ -15,18 +15,16 @@ from bot.domain.channel import TryLater
 from bot.domain.chat import Incoming
 from bot.domain.people import Thread, id_of
 
-CALLS_PER_MINUTE = 40
-"""Of the 50 that Slack allows for each method. The rest are for finding posts whose answer was lost."""
 GIVE_WAY = 1.25
 """History waits longer than a Retry-After asks, so that live work goes first."""
 PAGE = 200
 
 
 class SlackHistory:
-    def __init__(self, api: Api, installation: Installation) -> None:
+    def __init__(self, api: Api, installation: Installation, calls_per_minute: int) -> None:
         self._api = api
         self._installation = installation
-        self._calls: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=CALLS_PER_MINUTE))
+        self._calls: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=calls_per_minute))
 
     async def places(self) -> list[Thread]:
         channels = await collect(

@@ -1,0 +1,66 @@
+"""The agent loop. It knows no SQL and no platform."""
+
+import logging
+from dataclasses import dataclass
+
+from bot.agent import prompt
+from bot.agent.compaction import Compactor
+from bot.agent.turn import Turn
+from bot.domain.messages import Reply
+from bot.domain.model import Fault, Model, ModelError, ModelRequest
+from bot.domain.tools import HeldCall
+from bot.tools.executor import Executor
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class OutOfSteps:
+    pass
+
+
+class Agent:
+    def __init__(self, model: Model, executor: Executor, instructions: str, window: int, steps: int) -> None:
+        self._model = model
+        self._system = prompt.system_prompt(instructions)
+        self._steps = steps
+        self.executor = executor
+        self.compactor = Compactor(model, window, f"{self._system}{executor.catalog.specs}")
+
+    async def run(self, turn: Turn) -> Reply | HeldCall | OutOfSteps:
+        """Raises `ModelError`, or whatever the turn raises when it is interrupted."""
+        while True:
+            while turn.pending:
+                await turn.steer()
+                if turn.pending and (held := await self.executor.advance(turn.pending, turn)):
+                    return held
+            if turn.steps >= self._steps:
+                return OutOfSteps()
+            await turn.steer()
+            await turn.commit()
+            await self._make_room(turn)
+            reply = await self._ask(turn)
+            turn.add_reply(reply)
+            if not reply.calls:
+                return reply
+
+    async def _make_room(self, turn: Turn) -> None:
+        if turn.compaction_wanted or self.compactor.is_due(turn.entries):
+            turn.compaction_wanted = False
+            try:
+                await self.compactor.compact(turn)
+            except ModelError as error:
+                log.warning("Going on without a summary, as the context may still fit: %s", error)
+
+    async def _ask(self, turn: Turn) -> Reply:
+        """On a context error, summarise all but the latest entries, and then those too."""
+        shrinks = [True, False]
+        while True:
+            request = ModelRequest(self._system, prompt.messages(turn.entries), self.executor.catalog.specs)
+            try:
+                async with turn.interruptible():
+                    return await self._model.complete(request)
+            except ModelError as error:
+                if error.fault is not Fault.TOO_LONG or not shrinks:
+                    raise
+            await self.compactor.compact(turn, keep_tail=shrinks.pop(0))

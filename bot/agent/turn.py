@@ -1,0 +1,39 @@
+"""A turn, as the loop sees it. What is added to it is durable after the next `commit`."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from bot.domain.messages import Entry, Reply, Said, Summary, ToolCall, Usage
+from bot.tools.scope import Scope
+
+
+class Turn(Scope, Protocol):
+    compaction_wanted: bool
+
+    @property
+    def entries(self) -> Sequence[Entry]:
+        """The live context."""
+
+    @property
+    def pending(self) -> Sequence[ToolCall]:
+        """This request's calls that have no result yet."""
+
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def asked(self) -> Sequence[Said]:
+        """What this request's speaker has said in it, as far as the live context shows."""
+
+    def count(self, usage: Usage) -> None:
+        """One model call was made."""
+
+    def add_reply(self, reply: Reply) -> None: ...
+
+    def add_summary(self, summary: Summary, replaces: int) -> None:
+        """It takes the place of that many entries, from the start of the live context."""
+
+    async def steer(self) -> None:
+        """If the speaker has said more, add that, and skip the pending calls."""
+
+    async def commit(self) -> None: ...

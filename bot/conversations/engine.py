@@ -1,0 +1,137 @@
+"""Takes events from the channels, and wakes whichever worker a commit has given something to do."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from bot.conversations import cards, controls, intake
+from bot.conversations.catch_up import CatchUp
+from bot.conversations.runner import Runner
+from bot.conversations.services import Services
+from bot.delivery.sender import Sender
+from bot.domain.chat import Changed, Click, Incoming, MessageRef, Sign
+from bot.domain.text import storable
+from bot.domain.workers import Workers, nap
+from bot.store import inbox, signals, turns
+from bot.store.database import StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+EXPIRY_CHECK_SECONDS = 60
+"""At the latest, because a timer does not notice a change of the clock."""
+
+
+class Engine:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._runner = Runner(services)
+        self._sender = Sender(services.db, services.connections, services.now)
+        self._catch_up = CatchUp(services, self.receive)
+        self._controls: Workers[int] = Workers("control", partial(controls.handle, services))
+        self._signs: Workers[tuple[str, MessageRef, Sign]] = Workers("sign", self._mark)
+        self._expiry: Workers[str] = Workers("expiry", self._expire)
+        self._busy: list[Workers[Any]] = [
+            self._controls,
+            self._runner.workers,
+            self._sender.lanes,
+            self._signs,
+        ]
+        services.db.on_signal = self._dispatch
+
+    async def recover(self) -> None:
+        """Take up what the last process left unfinished. Call before any channel runs."""
+        await self._sender.recover()
+        for part in (turns, inbox):
+            await self._services.db.run(part.announce_unfinished)
+        self._expiry.wake("cards")
+
+    async def receive(self, event: Incoming | Changed | Click) -> None:
+        try:
+            await self._store(event)
+        except StoreUnavailable as error:
+            log.error("An event was not stored (%s). The history will be read again.", error)
+            self._catch_up.gap(event.platform if isinstance(event, Changed) else event.thread.platform)
+            raise
+
+    async def _store(self, event: Incoming | Changed | Click) -> None:
+        """Reaches the database before its first wait, which keeps overlapping calls in order."""
+        services = self._services
+        if isinstance(event, Changed):
+            await services.db.attempt(
+                intake.take_change, replace(event, text=event.text and self._clean(event.text))
+            )
+        elif services.people.is_blocked(event.person):
+            return
+        elif isinstance(event, Click):
+            await services.db.attempt(intake.take_click, event, services.now())
+        else:
+            message, crowded = (
+                replace(event, text=self._clean(event.text)),
+                self._runner.slots.full_for(event.person),
+            )
+            limits, now = services.settings.limits, services.now()
+            taken = await services.db.attempt(intake.take_message, message, limits, now, crowded=crowded)
+            if taken.sign:
+                self._signs.wake((event.thread.place, event.ref, taken.sign))
+            if taken.active_before:
+                self._catch_up.stirred(event.thread, taken.active_before)
+
+    def _clean(self, text: str) -> str:
+        return storable(self._services.mask(text))
+
+    def connected(self, platform: str) -> None:
+        log.info("Connected to %s.", platform)
+        self._services.connections.connected(platform)
+        self._catch_up.gap(platform)
+
+    def disconnected(self, platform: str) -> None:
+        self._services.connections.disconnected(platform)
+
+    def _dispatch(self, signal: signals.Signal) -> None:
+        match signal:
+            case signals.WorkWaiting(conversation):
+                self._runner.workers.wake(conversation)
+            case signals.PostDue():
+                self._sender.lanes.wake(signal)
+            case signals.UrgentWaiting(item):
+                self._controls.wake(item)
+            case signals.StopAsked():
+                self._runner.stop(signal)
+            case signals.CardOpened():
+                self._expiry.wake("cards")
+            case signals.Erased(conversation):
+                self._runner.forget(conversation)
+
+    async def _mark(self, what: tuple[str, MessageRef, Sign], _woken: asyncio.Event) -> None:
+        place, ref, sign = what
+        try:
+            await self._services.connections.of(place).mark(ref, sign)
+        except Exception as error:  # noqa: BLE001 - a sign is progress, which may be dropped
+            log.debug("A sign was dropped: %r", error)
+
+    async def _expire(self, _key: str, woken: asyncio.Event) -> None:
+        db, now = self._services.db, self._services.now
+        while not woken.is_set() and (due := await db.run(cards.expire_overdue, now())):
+            await nap(min(due - now(), EXPIRY_CHECK_SECONDS), woken)
+
+    async def idle(self) -> None:
+        """Until nothing is queued, running or unsent."""
+        while any(self._busy):
+            for workers in self._busy:
+                await workers.idle()
+
+    async def drain(self, seconds: float) -> None:
+        """Let running turns end and their posts go out. What is left resumes at the next start."""
+        self._runner.draining = True
+        await self._catch_up.close()
+        try:
+            await asyncio.wait_for(self.idle(), seconds)
+        except TimeoutError:
+            log.warning("Work was still in progress after %g s. It resumes at the next start.", seconds)
+
+    async def close(self) -> None:
+        await asyncio.gather(
+            self._catch_up.close(), *(workers.close() for workers in (*self._busy, self._expiry))
+        )

@@ -1,0 +1,138 @@
+"""The transactions that take in an event. They run before it is acknowledged, so they look nobody up."""
+
+import json
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from bot.config.settings import Limits
+from bot.conversations import commands, offers, stopping
+from bot.domain import voice
+from bot.domain.chat import Changed, Click, Incoming, MessageRef, Sign
+from bot.store import conversations, inbox, outbox, turns
+from bot.store.conversations import Conversation
+from bot.store.inbox import Kind, State
+
+MOST_OVERHEARD = 50
+TITLE_LENGTH = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Taken:
+    sign: Sign | None = None
+    active_before: float | None = None
+    """When the thread was last active, if the bot knew it."""
+
+
+def _key(platform: str, ref: MessageRef) -> str:
+    return f"{platform}:{ref.channel}:{ref.id}"
+
+
+def take_message(conn: Connection, message: Incoming, limits: Limits, now: float, *, crowded: bool) -> Taken:
+    """`crowded` says that a new turn would have to wait for a slot."""
+    known = conversations.find(conn, message.thread)
+    invited = message.mentions_bot or message.direct
+    if not invited and (not known or message.sent_at < known.joined_at):
+        return Taken()
+    key = _key(message.thread.platform, message.ref)
+    load = inbox.load(conn, key, message.person, known.id if known else None)
+    if load.seen:
+        return Taken()
+    conversation = _touch(conn, known, message) if known else _join(conn, message)
+
+    kind, state, text = _read(message, conversation)
+    if kind is Kind.HEARD:
+        heard = [item for item in inbox.queue(conn, conversation.id) if item.kind is Kind.HEARD]
+        inbox.finish(conn, heard[: 1 - MOST_OVERHEARD])
+    elif text == "!stop" and kind is Kind.COMMAND:
+        state, text = _stop(conn, conversation, message, now)
+    elif state is State.DONE:
+        outbox.say_once(conn, conversation.id, voice.needs_text(text), now)
+    elif state is State.WAITING:
+        own = load.of_person >= limits.queued_per_person
+        if own or load.of_conversation >= limits.queued_per_conversation:
+            outbox.say_once(conn, conversation.id, voice.queue_full(own=own), now)
+            state = State.DONE
+    kept = "" if state is State.DONE else text
+    inbox.add(conn, key, conversation.id, kind, state, message.person, kept, message.sent_at)
+
+    sign = None
+    if state is State.WAITING:
+        sign = Sign.QUEUED if crowded or load.of_conversation else None
+        sign = (known and _sign_if_busy(conn, known, message.person, kind)) or sign
+    return Taken(sign, known.active_at if known else None)
+
+
+def _join(conn: Connection, message: Incoming) -> Conversation:
+    title, person = message.text[:TITLE_LENGTH], message.person
+    return conversations.create(
+        conn, message.thread, title=title, starter=person, at=message.sent_at, direct=message.direct
+    )
+
+
+def _touch(conn: Connection, known: Conversation, message: Incoming) -> Conversation:
+    talker = known.talker or message.person
+    return conversations.change(
+        conn,
+        known,
+        talker=talker,
+        shared=known.shared or talker != message.person,
+        joined_at=min(known.joined_at, message.sent_at),
+        active_at=max(known.active_at, message.sent_at),
+    )
+
+
+def _read(message: Incoming, conversation: Conversation) -> tuple[Kind, State, str]:
+    """The rule for when the bot speaks."""
+    for_bot = message.mentions_bot or message.direct or not (conversation.shared or message.addresses_other)
+    bare_stop = for_bot and message.text.strip().rstrip(".!").lower() == "stop"
+    if typed := commands.parse("!stop" if bare_stop else message.text):
+        name, text = typed
+        command = commands.COMMANDS[name]
+        if not command.carries:
+            return Kind.COMMAND, State.URGENT if command.urgent else State.WAITING, f"!{name}"
+        return (command.carries, State.WAITING, text) if text else (Kind.COMMAND, State.DONE, name)
+    return (Kind.ASK, State.WAITING, message.text) if for_bot else (Kind.HEARD, State.CONTEXT, message.text)
+
+
+def _stop(conn: Connection, conversation: Conversation, message: Incoming, now: float) -> tuple[State, str]:
+    """Stopping one's own work takes no tier, so it is done here and now."""
+    turn = stopping.meant(conn, conversation.id, message.person, message.sent_at)
+    if turn and turn.speaker.person != message.person:
+        return State.URGENT, f"!stop {turn.request}"
+    if turn:
+        stopping.stop(conn, conversation.id, turn.request, turn.speaker, message.sent_at, now)
+    elif not stopping.withdraw(conn, conversation.id, message.person, message.sent_at, now):
+        outbox.say_once(conn, conversation.id, voice.NOTHING_TO_STOP, now)
+    return State.DONE, ""
+
+
+def _sign_if_busy(conn: Connection, conversation: Conversation, person: str, kind: Kind) -> Sign | None:
+    busy = [turn for turn in turns.unfinished(conn, conversation.id) if turn.state is not turns.State.HELD]
+    if not busy:
+        return None
+    own = busy[0].speaker.person == person and not busy[0].stopped_by
+    return Sign.STEERING if own and kind is Kind.ASK else Sign.QUEUED
+
+
+def take_change(conn: Connection, change: Changed) -> None:
+    """Only what has not been acted on changes. An edit changes a message's words, never what kind it is."""
+    item = inbox.unfinished(conn, _key(change.platform, change.ref))
+    if not item:
+        return
+    if change.text is None and item.state is State.PARKED:
+        offers.retract(conn, item)
+    elif change.text is None:
+        inbox.finish(conn, [item])
+    elif item.kind is not Kind.COMMAND:
+        name, text = commands.parse(change.text) or ("", "")
+        inbox.move(
+            conn, item, item.state, text=text if name and commands.COMMANDS[name].carries else change.text
+        )
+
+
+def take_click(conn: Connection, click: Click, now: float) -> None:
+    key = f"click:{click.thread.platform}:{click.id}"
+    if not inbox.load(conn, key, click.person).seen:
+        text = json.dumps([click.id, click.thread.place, click.thread.id, click.value])
+        inbox.add(conn, key, None, Kind.CLICK, State.URGENT, click.person, text, now)

@@ -1,0 +1,21 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bot.agent.loop import Agent
+from bot.config.settings import Settings
+from bot.conversations.people import People
+from bot.delivery.connections import Connections
+from bot.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    """What the parts of the engine share."""
+
+    settings: Settings
+    db: Database
+    connections: Connections
+    people: People
+    agent: Agent
+    mask: Callable[[str], str]
+    now: Callable[[], float]

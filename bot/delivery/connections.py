@@ -1,0 +1,32 @@
+import asyncio
+from collections.abc import Iterable
+
+from bot.domain.channel import Channel
+from bot.domain.people import platform_of
+
+
+class Connections:
+    """The channels, and which of them are connected."""
+
+    def __init__(self, channels: Iterable[Channel]) -> None:
+        self.channels = {channel.platform: channel for channel in channels}
+        self.online: set[str] = set()
+        self._started = {platform: asyncio.Event() for platform in self.channels}
+
+    def connected(self, platform: str) -> None:
+        self.online.add(platform)
+        self._started[platform].set()
+
+    def disconnected(self, platform: str) -> None:
+        self.online.discard(platform)
+
+    def of(self, key: str) -> Channel:
+        """The channel of a person or place."""
+        return self.channels[platform_of(key)]
+
+    def serves(self, key: str) -> bool:
+        return platform_of(key) in self.channels
+
+    async def started(self, key: str) -> bool:
+        """Wait for that platform's first connection. False if it is no longer in the config."""
+        return self.serves(key) and await self._started[platform_of(key)].wait()

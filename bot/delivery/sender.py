@@ -1,0 +1,155 @@
+"""Sends what is in the outbox: in order for each thread, and never twice without saying so."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from bot.delivery.connections import Connections
+from bot.domain import voice
+from bot.domain.channel import Channel, Refused, TryLater
+from bot.domain.chat import MessageRef, Post
+from bot.domain.people import Thread
+from bot.domain.workers import Workers, backoff, nap
+from bot.store import conversations, outbox
+from bot.store.database import Database
+from bot.store.outbox import Due
+from bot.store.signals import PostDue
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 20
+"""Failures, while the platform is connected, before a post stops holding up those behind it."""
+
+
+@dataclass(slots=True)
+class _Doubt:
+    """A post that may be on the platform already."""
+
+    since: float | None = None
+    failures: int = 0
+
+
+class Sender:
+    def __init__(self, db: Database, connections: Connections, now: Callable[[], float]) -> None:
+        self._db = db
+        self._connections = connections
+        self._now = now
+        self._doubts: dict[str, _Doubt] = {}
+        self.lanes: Workers[PostDue] = Workers("delivery", self._drain)
+
+    async def recover(self) -> None:
+        """Call before any platform connects."""
+        self._doubts |= {key: _Doubt() for key in await self._db.run(outbox.announce_unfinished)}
+
+    async def _drain(self, lane: PostDue, woken: asyncio.Event) -> None:
+        due = await self._db.run(outbox.next_due, lane)
+        while due and await self._connections.started(lane.recipient or due.place):
+            if (wait := due.not_before - self._now()) > 0:
+                await nap(wait, woken)
+                record: Callable[[Connection], object] = _nothing
+            else:
+                record = await self._attempt(lane, due)
+            woken.clear()
+            due = await self._db.run(_record_and_go_on, record, lane)
+
+    async def _attempt(self, lane: PostDue, due: Due) -> Callable[[Connection], object]:
+        """Try once, and return the transaction that records what came of it."""
+        channel, began = self._connections.of(lane.recipient or due.place), self._now()
+        doubt = self._doubts.pop(due.key, None)
+        try:
+            message = await self._send(channel, lane, due, doubt)
+        except Refused as refusal:
+            return self._give_up(lane, due, str(refusal))
+        except Exception as error:  # noqa: BLE001 - whatever it was, the platform may have acted
+            doubt = doubt or _Doubt(began)
+            if isinstance(error, TryLater):
+                seconds = error.seconds
+            else:
+                log.warning("A post to %s may have failed, and will be checked: %r", due.place, error)
+                doubt.failures += (
+                    doubt.failures < PATIENCE // 2 or channel.platform in self._connections.online
+                )
+                seconds = backoff(doubt.failures)
+            if doubt.failures >= PATIENCE:
+                return self._give_up(lane, due, type(error).__name__)
+            self._doubts[due.key] = doubt
+            until = self._now() + seconds
+            return lambda conn: _postpone(conn, due, until)
+        return lambda conn: _sent(conn, lane, due, message, began)
+
+    async def _send(
+        self, channel: Channel, lane: PostDue, due: Due, doubt: _Doubt | None
+    ) -> MessageRef | None:
+        """Returns the message, if it is a new one."""
+        if due.message:
+            await channel.edit(due.message, due.revision)
+            return None
+        if due.is_retracted and not doubt:
+            return None
+        thread, post = await _destination(channel, lane, due), due.post
+        if post and doubt:
+            try:
+                if found := await channel.find(thread, post, due.key, doubt.since or due.created_at):
+                    return found
+            except Refused:
+                post = _marked_as_repeat(channel, post)
+        return await channel.post(thread, post, due.key) if post and not due.is_retracted else None
+
+    def _give_up(self, lane: PostDue, due: Due, reason: str) -> Callable[[Connection], object]:
+        log.error("A post to %s was not delivered: %s", lane.recipient or f"{due.place}/{due.thread}", reason)
+        now = self._now()
+        return lambda conn: _failed(conn, lane, due, reason, now)
+
+
+async def _destination(channel: Channel, lane: PostDue, due: Due) -> Thread:
+    if lane.recipient:
+        return Thread(await channel.directory.direct(lane.recipient))
+    thread = Thread(due.place, due.thread or "")
+    try:
+        await channel.open(thread, due.title)
+    except Refused:  # Some places have no threads. Their top level has the same readers.
+        return Thread(due.place)
+    return thread
+
+
+def _marked_as_repeat(channel: Channel, post: Post) -> Post:
+    text = f"{post.text}\n\n{voice.POSSIBLE_REPEAT}"
+    return replace(post, text=text) if channel.fits(text) else post
+
+
+def _nothing(_conn: Connection) -> None:
+    pass
+
+
+def _record_and_go_on(conn: Connection, record: Callable[[Connection], object], lane: PostDue) -> Due | None:
+    record(conn)
+    return outbox.next_due(conn, lane)
+
+
+def _sent(conn: Connection, lane: PostDue, due: Due, message: MessageRef | None, now: float) -> None:
+    if message:
+        outbox.posted(conn, due, message)
+        if due.thread is None and not lane.recipient:
+            conversations.open_at(conn, lane.conversation, Thread(due.place, message.id))
+            outbox.add(conn, lane.conversation, None, now)
+    elif due.revision:
+        outbox.edited(conn, due)
+    else:
+        outbox.drop(conn, due)
+
+
+def _postpone(conn: Connection, due: Due, until: float) -> None:
+    outbox.postpone(conn, due, until)
+    if due.label and due.is_progress:  # The rate limit is better spent on answers.
+        outbox.revise(conn, due.label, None)
+
+
+def _failed(conn: Connection, lane: PostDue, due: Due, reason: str, now: float) -> None:
+    outbox.fail(conn, due, reason)
+    if due.post and not due.is_progress and due.post.text not in (voice.UNDELIVERED, voice.CARD_UNDELIVERED):
+        outbox.say_once(
+            conn, lane.conversation, voice.CARD_UNDELIVERED if lane.recipient else voice.UNDELIVERED, now
+        )

@@ -1,0 +1,43 @@
+"""The turn that a call belongs to, as the executor and the built-in tools see it."""
+
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from bot.domain.messages import ToolResult
+from bot.domain.people import Speaker, Tier
+
+
+@dataclass(frozen=True, slots=True)
+class Settled:
+    result: ToolResult
+    ran: str | None = None
+    """The tool, if it ran to its end."""
+    notice: str | None = None
+    """What the people in the thread should know."""
+    whole: str | None = None
+    """The output, if `result` holds only its start."""
+
+
+class Scope(Protocol):
+    @property
+    def speaker(self) -> Speaker: ...
+
+    async def clearance(self) -> Tier: ...
+
+    def is_unknown(self, fingerprint: str) -> bool:
+        """Whether the same call was once cut off in this conversation."""
+
+    async def begin(self, fingerprint: str) -> None:
+        """Commit that the first pending call is starting, so that no crash can run it again."""
+
+    def interruptible(self, *, write: bool = False) -> AbstractAsyncContextManager[None]:
+        """A stop or the time limit cancels what is inside. A write is given a moment to finish."""
+
+    def settle(self, settled: Settled) -> None: ...
+
+    async def read_result(self, call_id: str, offset: int, length: int) -> tuple[str, int] | None:
+        """A part of a long result, and its whole length."""
+
+    def request_compaction(self) -> bool:
+        """False if it would gain too little."""
