@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from benchmarks.chaos.model import ANSWER, DONE, JOB
 from bot.domain import voice
@@ -77,7 +78,7 @@ def tallies(world):
         "Unheld writes run": sum(ask.kind == "write" for ask in writes),
         "Held writes run": sum(ask.kind == "held" for ask in writes),
         "Unknown-outcome notices": len(_posts_with(world, UNKNOWN)),
-        "Repeats held on a card": len(_posts_with(world, "Held call", "slow_write")),
+        "Repeats held on a card": len({ask for ask, _ in _all_cards(world) if ask.kind == "write"}),
         "Set-aside notices": len(_posts_with(world, voice.SET_ASIDE)),
         "Possible-repeat marks": len(_posts_with(world, voice.POSSIBLE_REPEAT)),
         "Progress posts made": sum(voice.WORKING in m.text for p in world.platforms for m in p.messages),
@@ -90,15 +91,21 @@ def story(miss, kills):
         return miss.what
     about = f"ask-{miss.ask.number}-{miss.ask.kind}: " if miss.ask else ""
     events = list(miss.ask.story) if miss.ask else []
-    start = miss.ask.message.at if miss.ask else 0
-    for m in room.platform.messages:
-        if (m.place, m.thread) == (room.place, room.thread) and m.at >= start:
-            author = "the bot" if m.author == room.platform.bot_id else m.author
-            events.append((m.at, f"{author} wrote {m.text[:300]!r}" + " (deleted since)" * m.deleted))
-    times = sorted(at for at, _ in events)[:40]
-    events += [(at, f"KILL at {moment}") for at, moment, _ in kills if any(-1 < at - t < 3 for t in times)]
-    lines = [f"  {at:.3f} {text}" for at, text in sorted(events)[:60]]
+    own = [m for m in room.platform.messages if (m.place, m.thread) == (room.place, room.thread)]
+    if miss.ask:
+        times = [at for at, _ in events] + [post.at for post in answers(miss.ask)]
+        own = [m for m in own if _near(m.at, times)]
+    for m in own:
+        author = "the bot" if m.author == room.platform.bot_id else m.author
+        events.append((m.at, f"{author} wrote {m.text[:300]!r}" + " (deleted since)" * m.deleted))
+    times = [at for at, _ in events]
+    events += [(at, f"KILL at {moment}") for at, moment, _ in kills if _near(at, times)]
+    lines = [f"  {datetime.fromtimestamp(at, UTC):%T.%f} {text}" for at, text in sorted(events)]
     return "\n".join([f"{about}{miss.what}, in {room.platform.key(room.place)}/{room.thread}", *lines])
+
+
+def _near(at, times):
+    return any(-0.5 < at - time < 2 for time in times)
 
 
 def _rooms(world):
@@ -113,9 +120,9 @@ def _writes(world):
     return writes
 
 
-def _posts_with(world, *texts):
+def _posts_with(world, text):
     posts = ((room, post) for room in _rooms(world) for post in room.posts())
-    return [Miss(repr(post.text), room=room) for room, post in posts if all(t in post.text for t in texts)]
+    return [Miss(repr(post.text), room=room) for room, post in posts if text in post.text]
 
 
 def _lost(world):
@@ -131,7 +138,9 @@ def _duplicates(world):
     for ask in world.asks.values():
         if len(answers(ask)) > 1:
             yield Miss(f"{len(answers(ask))} answers", ask)
-    cards = Counter(ask.room for ask, _ in _all_cards(world))
+    cards = Counter()
+    for (ask, place), posts in _all_cards(world).items():
+        cards[ask.room] += len(posts) * (place == ask.room.place)
     for room in _rooms(world):
         bare = [
             found[0] for post in room.posts() if (found := ANSWER.search(post.text)) and "noted" in post.text
@@ -141,15 +150,17 @@ def _duplicates(world):
 
 
 def _all_cards(world):
-    posts = (m for p in world.platforms for m in p.messages if m.author == p.bot_id and not m.deleted)
-    return [(world.asks[int(job[1])], post) for post in posts if (job := JOB.search(post.text))]
+    """By message and place, oldest first."""
+    cards = defaultdict(list)
+    for platform in world.platforms:
+        for post in platform.messages:
+            if post.author == platform.bot_id and not post.deleted and (job := JOB.search(post.text)):
+                cards[world.asks[int(job[1])], post.place].append(post)
+    return cards
 
 
 def _cards(world, writes):
-    cards = defaultdict(list)
-    for ask, card in _all_cards(world):
-        cards[ask].append(card)
-    for ask, (first, *more) in cards.items():
+    for (ask, _), (first, *more) in _all_cards(world).items():
         unknown = voice.OUTCOMES[Outcome.UNKNOWN] in first.text
         if any(card.buttons for card in (first, *more)):
             yield Miss("its card still has buttons", ask)

@@ -84,6 +84,9 @@ class Team:
     async def _decide(self, card):
         """The owner denies some calls and every repeat. Some members first try to approve their own."""
         ask, buttons = self._asks[int(JOB.search(card.text)[1])], dict(card.buttons)
+        seen_in = ask.room.place if ask.room.thread else self.platform.dm(self.owner)
+        if ask.room.platform is not self.platform or card.place != seen_in:
+            return  # A card from a DM has several copies. The others must settle with the owner's.
         approve = ask.kind == "held" and ask.card is None and self._random.random() < 0.85
         ask.card = ask.card or card
         await asyncio.sleep(self._random.uniform(0, 0.5))
