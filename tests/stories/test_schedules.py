@@ -1,0 +1,102 @@
+"""Schedules from the config, and the threads under their reports."""
+
+from datetime import UTC, datetime
+
+from tests.stories.world import HOUR, one_platform
+
+
+def schedule(world, talk, person, **timing):
+    prompt, place = f"Summarise the tickets {talk.tag}", talk.fake.key(talk.place)
+    world.configure(
+        schedules={talk.tag: {"prompt": prompt, "post_to": place, "run_as": person.key, **timing}}
+    )
+
+
+def soon(world, seconds=1.5):
+    return datetime.fromtimestamp(world.clock() + seconds, UTC)
+
+
+async def report(talk, text):
+    """Wait for the report at the channel's top level, and go on talking under it."""
+    talk.thread = (await talk.fake.post_with(text, talk.place)).id
+
+
+async def test_a_reply_under_a_report_knows_it_and_has_the_repliers_rights(new_team, world):
+    team, talk = new_team, new_team.thread()
+    talk.plan(talk.search("as the owner"), "Three tickets closed.")
+    schedule(world, talk, team.olga, at=soon(world))
+    await world.start(tools={"tracker.search": {"tier": "owner"}})
+    await report(talk, "Three tickets closed.")
+    await team.settled()
+    await world.restart()
+
+    await talk.exchange(team.ann, "Which ones?", talk.search("as a member"), "I may not look.")
+    assert "Three tickets closed." in talk.requests[-1].text
+    assert "you are a member" in talk.results[-1]
+    assert talk.ran == ["search as the owner"]
+    await team.settled()
+    assert len(team.fake.posts(talk.place)) == 1
+
+
+@one_platform
+async def test_each_run_is_fresh_and_has_its_persons_tier(new_team, world):
+    talk = new_team.thread()
+    talk.plan(talk.drop("users"), "First report.", "Second report.")
+    talk.otherwise = "A later report."
+    schedule(world, talk, new_team.ann, every="1s")
+    await world.start()
+    await report(talk, "Second report.")
+
+    assert "you are a member" in talk.requests[1].last and talk.ran == []
+    assert len(talk.requests[2].messages) == 1 and "First report." not in talk.requests[2].text
+
+
+async def test_a_held_call_in_a_run_gets_a_card_and_the_report_follows(new_team, world):
+    team, talk = new_team, new_team.thread()
+    talk.plan(talk.create("Weekly review"), "Filed the review.")
+    schedule(world, talk, team.ann, at=soon(world))
+    await world.start()
+
+    def posted(wanted):
+        return team.fake.until(lambda: [m for m in team.fake.messages if m.place == talk.place and wanted(m)])
+
+    [card] = await posted(lambda message: "Approve" in message.buttons)
+    assert "Ann" in card.text and talk.ran == []
+    await team.fake.click(team.olga.id, card, card.buttons["Approve"])
+    await posted(lambda message: "Filed the review." in message.text)
+    assert talk.ran == ["create Weekly review"]
+
+
+@one_platform
+async def test_a_cron_time_fires_once_in_its_zone_however_often_the_bot_restarts(new_team, world):
+    # 09:00 on the first Monday of 2024 in Auckland, which is still Sunday in UTC.
+    due = datetime(2023, 12, 31, 20, tzinfo=UTC).timestamp()
+    world.clock.behind = world.clock() - (due - 2)
+    talk = new_team.thread()
+    talk.plan("Monday's report.")
+    schedule(world, talk, new_team.ann, cron="0 9 * * 1", timezone="Pacific/Auckland")
+    await world.start()
+    await report(talk, "Monday's report.")
+    assert world.clock() >= due
+
+    for later in 0, 24 * HOUR:
+        await world.stop()
+        world.clock.advance(later)
+        await world.start()
+        await world.bot.idle()
+    assert len(talk.requests) == 1
+
+
+@one_platform
+async def test_a_restart_does_not_start_an_interval_over(new_team, world):
+    world.clock.behind = 2 * HOUR
+    talk = new_team.thread()
+    talk.plan("The report.")
+    schedule(world, talk, new_team.ann, every="2h")
+    await world.start()
+    await world.bot.idle()
+    assert talk.requests == []
+    await world.stop()
+    world.clock.advance(2 * HOUR - 2)
+    await world.start()
+    await report(talk, "The report.")
