@@ -1,0 +1,307 @@
+"""The store's link, the platform, the model and the tools, as one process of the bot reaches them.
+
+Each effect lies between two boundaries. The process may die at any, and then passes no other.
+"""
+
+import asyncio
+import json
+import re
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+from bot.domain.channel import Place, Refused, TryLater
+from bot.domain.chat import MessageRef
+from bot.domain.messages import Finish, Outcome, Reply, ToolCall, ToolResult, Usage, UserText
+from bot.domain.model import Fault, ModelError
+from bot.domain.people import Speaker, Thread, Tier, id_of
+from bot.domain.tools import Tool, ToolFailed
+from bot.store.database import _Link
+from tests.simulation import judge
+from tests.simulation.world import EPOCH, TOOLS, Call, Posted, Work, name_of, names, person
+
+POST_LENGTH = 500
+
+
+class Life:
+    def __init__(self, world):
+        self.world = world
+        self.over = asyncio.Event()
+        self.working: list[Work] = []
+
+    def end(self, how):
+        if not self.over.is_set():
+            self.world.tell(f"CRASH {how}", f"crashes {how}")
+            self.over.set()
+
+    async def boundary(self, where, seconds, risk=1):
+        await asyncio.sleep(self.world.dice.uniform(0, seconds))
+        if self.world.suffers("crash", risk * self.world.crash_rate):
+            self.end(where)
+        if self.over.is_set():
+            await asyncio.Event().wait()
+
+    @contextmanager
+    def at_work(self, request):
+        self.working.append(work := Work(request))
+        try:
+            yield
+        except Exception:
+            work.returned = True
+            raise
+        else:
+            work.returned = True
+        finally:
+            self.working = [other for other in self.working if other is not work]
+
+
+class Link(_Link):
+    """The real link without its thread, whose timing no seed could repeat."""
+
+    def __init__(self, path, life):
+        super().__init__(path)
+        self._life = life
+        self._connection = self._connector()
+        self.prepare()
+
+    async def call(self, function):
+        await self._life.boundary("before a commit", 0.02, risk=0.5)
+        if unwritable := self._life.world.suffers("store fault", 0.02):
+            self._life.world.tell("the store cannot be written", "store faults")
+            self._conn.execute("PRAGMA query_only=ON")
+        result = function()
+        if unwritable:
+            self._conn.execute("PRAGMA query_only=OFF")
+        await self._life.boundary("after a commit", 0.02, risk=0.5)
+        return result
+
+    def cut(self):
+        self.release()
+        self._conn.close()
+        self._connection = None
+
+
+class Platform:
+    """A `Channel`, and its own `Directory` and `History`."""
+
+    platform = "slack"
+
+    def __init__(self, life):
+        self._life, self._world = life, life.world
+        self.directory = self.history = self
+
+    async def speaker(self, person, place, **_):
+        await self._life.boundary("in a look-up", 0.1, risk=0)
+        if self._world.suffers("send fault", 0.02):
+            self._world.tell(f"{name_of(person)} cannot be looked up")
+            raise ConnectionError
+        return Speaker(person, name_of(person), self._world.tiers[name_of(person)][-1][1])
+
+    async def place(self, place, **_):
+        direct = id_of(place).startswith("D")
+        return Place(Tier.MEMBER, person(id_of(place)[1:]) if direct else None)
+
+    async def readers(self, place, people, **_):
+        await self._life.boundary("in a look-up", 0.1, risk=0)
+        alone = (await self.place(place)).direct_with
+        return {reader for reader in people if alone in (None, reader)}
+
+    async def direct(self, person, **_):
+        return f"slack:D{name_of(person).upper()}"
+
+    async def places(self, **_):
+        return list(dict.fromkeys(Thread(message.thread.place) for message in self._world.messages.values()))
+
+    async def since(self, thread, after, **_):
+        await self._life.boundary("in a look-up", 0.5, risk=0)
+        for message in list(self._world.messages.values()):
+            here = thread in (message.thread, Thread(message.thread.place))
+            if here and message.event.sent_at > after and not message.deleted:
+                yield message.event
+
+    def fits(self, text, **_):
+        return len(text) <= POST_LENGTH
+
+    async def open(self, *_, **__):
+        pass
+
+    async def mark(self, *_, **__):
+        pass
+
+    async def whisper(self, click, text, **_):
+        await self._life.boundary("before a send", 0.1)
+        self._world.tell(f"bot to {name_of(click.person)} alone: {text!r}")
+
+    async def _send(self, effect):
+        world = self._world
+        await self._life.boundary("before a send", 0.2, risk=2)
+        if world.suffers("send fault", 0.1):
+            world.tell("a send fails", "sends failed")
+            raise world.dice.choice([TryLater(world.dice.uniform(1, 20)), ConnectionError()])
+        result = effect()
+        await self._life.boundary("after a send", 0.2, risk=3)
+        if world.suffers("send fault", 0.1):
+            world.tell("the response to that send is lost", "responses lost")
+            raise TimeoutError
+        return result
+
+    async def post(self, thread, post, key, *_, **__):
+        def effect():
+            world = self._world
+            world.posts.append(Posted(thread, key, world.time(), post, post, world.time()))
+            world.tell(f"bot posts #{len(world.posts)} in {thread.key}: {_shown(post)}", "posts")
+            return MessageRef(thread.place, str(len(world.posts)))
+
+        return await self._send(effect)
+
+    async def edit(self, ref, post, *_, **__):
+        def effect():
+            posted = self._world.posts[int(ref.id) - 1]
+            self._world.tell(f"bot edits #{ref.id}: {_shown(post)}" if post else f"bot deletes #{ref.id}")
+            if posted.now:
+                judge.revision(self._world, posted, post)
+                posted.now, posted.changed_at = post, self._world.time()
+
+        await self._send(effect)
+
+    async def find(self, thread, post, key, since, **_):
+        world = self._world
+        await self._life.boundary("in a look-up", 0.2)
+        if world.suffers("send fault", 0.1):
+            world.tell("the history cannot be searched")
+            raise Refused("missing_scope")
+        for number, posted in enumerate(world.posts, 1):
+            recent = EPOCH + posted.at >= since - 0.001
+            if (posted.thread, posted.key) == (thread, key) and posted.now and recent:
+                return MessageRef(thread.place, str(number))
+        return None
+
+
+def _shown(post):
+    text = re.sub(r"(?<=Reference )\w+|( blah)+", "…", f"{post.text} {' '.join(post.verbatim.split())}")
+    return " ".join([repr(text.strip()), *(f"[{button.label}]" for button in post.buttons)])
+
+
+class Model:
+    """Works out from the request alone what it is being asked, and names that in its answer."""
+
+    _MARK = re.compile(r"\[result of [\w-]+:|\[assistant\]|<engine>")
+
+    def __init__(self, life):
+        self._life, self._world = life, life.world
+
+    async def complete(self, request, *_, **__):
+        world = self._world
+        await self._life.boundary("in the model", 0, risk=0)
+        world.counts["model requests"] += 1
+        judge.model_request(world, request)
+        tokens = len(request.system + str(request.tools) + "".join(m.text for m in request.messages)) // 4
+        if tokens > world.window or world.suffers("small window", 0.03):
+            world.tell("model: too long", "context errors")
+            raise ModelError(Fault.TOO_LONG)
+        asked = self._asked(request.messages) if request.tools else ()
+        with self._life.at_work(asked):
+            await self._life.boundary("in the model", world.dice.choice([0.3, 2, 15]), risk=3)
+            if world.suffers("model fault", 0.15):
+                world.tell(f"model fails on {asked}", "model faults")
+                raise ModelError(world.dice.choice([f for f in Fault if f is not Fault.TOO_LONG]))
+        reply = self._reply(asked, request.messages) if request.tools else self._summary(request.messages)
+        return replace(reply, usage=Usage(tokens, 20))
+
+    def _summary(self, messages):
+        """Keeps how the text ends, with enough of its last characters to mend a mark that a chunk cut."""
+        text = messages[0].text.replace("\n\nWhat followed:\n", "")
+        self._world.tell("model summarises", "summaries")
+        return Reply(f"Summary. {''.join(self._MARK.findall(text)[-1:])} {text[-30:]}")
+
+    def _asked(self, messages):
+        """Reads back to the start of the turn."""
+        for reply in (message for message in messages if isinstance(message, Reply)):
+            for call in reply.calls:  # The engine replaces ids that are unsound.
+                if not call.id.startswith("call_0000_"):
+                    self._world.call_ids[call.id] = self._world.calls[names("c", call.arguments)[0]]
+        said, carried = [], ()
+        for message in reversed(messages):
+            text = message.text
+            if isinstance(message, ToolResult):
+                carried = () if text.startswith("Held") else self._continued(message.call_id)
+            elif text.startswith("<late_result"):
+                carried = self._continued(re.search(r'call="(.*?)"', text)[1])
+            elif text.startswith("<earlier"):
+                last = "".join(self._MARK.findall(text)[-1:])
+                carried = self._continued(last.removeprefix("[result of ").removesuffix(":"))
+            elif isinstance(message, UserText) and text.startswith(("<speaker", "<overheard")):
+                said += [text] if text.startswith("<speaker") else []
+                continue
+            break
+        asked = tuple(dict.fromkeys([*carried, *names("m", " ".join(reversed(said)))]))
+        self._world.tell(f"model is asked {' '.join(asked)}")
+        judge.turn(self._world, asked, said)
+        return asked
+
+    def _continued(self, call_id):
+        call = self._world.call_ids.get(call_id)
+        return call.request if call and not call.more_may_be_held else ()
+
+    def _reply(self, asked, messages):
+        world, dice = self._world, self._world.dice
+        if world.calm or not asked or dice.random() < 0.45:
+            name, parts = world.fresh("a"), dice.choice([1, 1, 1, 3])
+            world.answers[name] = (asked, parts)
+            world.tell(f"model answers {' '.join(asked)} with {name}")
+            text = "\n\n".join(f"{name} part {part}{' blah' * 55}" for part in range(parts))
+            return Reply(text, finish=Finish.CUT if world.suffers("model fault", 0.1) else Finish.COMPLETE)
+        last = messages[-1]
+        if isinstance(last, ToolResult) and last.outcome is Outcome.UNKNOWN:
+            before = world.call_ids[last.call_id]
+            before.repeats = True
+            calls = [self._call(replace(before, request=asked, more_may_be_held=False))]
+        else:
+            tools = dice.choices(list(TOOLS), [3, 3, 2, 4, 1], k=dice.choice([1, 1, 2, 3]))
+            calls = [self._new_call(tool, tools[i + 1 :], asked) for i, tool in enumerate(tools)]
+        world.tell(f"model calls {', '.join(f'{call.name} {call.arguments}' for call in calls)}")
+        return Reply("", tuple(calls))
+
+    def _new_call(self, tool, later, asked):
+        world, name = self._world, self._world.fresh("c")
+        arguments = {"job": name, "size": world.dice.randrange(100)}
+        call = world.calls[name] = Call(name, tool, arguments, asked, bool(set(later) - {"search"}))
+        written = self._call(call)
+        if not world.suffers("model fault", 0.15):
+            return written
+        mistakes = [{"name": "nothing"}, {"arguments": written.arguments[:-1]}]
+        if tool == "search" and not later and "small window" not in world.troubles:
+            mistakes.append({"id": "call_0000"})
+        return replace(written, **world.dice.choice(mistakes))
+
+    def _call(self, call):
+        id = self._world.fresh("call_0000_")
+        self._world.call_ids[id] = call
+        return ToolCall(id, f"t__{call.tool}", json.dumps(call.arguments))
+
+
+def tools(life):
+    schema = {"type": "object", "required": ["job"]}
+    return [Tool(f"t.{tool}", tool, schema, partial(_run, life, tool)) for tool in TOOLS]
+
+
+async def _run(life, tool, arguments, *_, **__):
+    world = life.world
+    await life.boundary("before a tool", 0, risk=5)
+    if tool == "search":
+        await life.boundary("in a tool", 2)
+        return "found" + " blah" * world.dice.choice([1, 100, 300])
+    call = world.calls[arguments["job"]]
+    world.tell(f"tool {tool} runs {call.name}", "writes")
+    judge.write(world, call, tool, arguments)
+    call.runs += 1
+    call.cut_off += 1
+    with life.at_work(call.request):
+        await life.boundary("in a tool", world.dice.choice([0.3, 3, 12]), risk=15)
+        if world.suffers("tool fault", 0.15):
+            world.tell(f"the connection is lost during {call.name}")
+            raise ConnectionError
+    call.cut_off -= 1
+    if world.suffers("tool fault", 0.15):
+        raise ToolFailed("No such thing.")
+    return "done"

@@ -1,0 +1,324 @@
+"""One run: people do things at random while the bot is killed and restarted. Then all goes quiet."""
+
+import asyncio
+import logging
+import tempfile
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from bot.app import build_engine
+from bot.config.settings import Settings
+from bot.delivery.connections import Connections
+from bot.domain import voice
+from bot.domain.chat import Changed, Click, Incoming, MessageRef
+from bot.domain.people import Thread, Tier
+from bot.store.database import Database, StoreUnavailable
+from tests.simulation import doubles, judge
+from tests.simulation.clock import VirtualLoop
+from tests.simulation.world import TIERS, TOOLS, Message, World, person
+
+STEPS = 40
+THREADS = (Thread("slack:C1", "1"), Thread("slack:C1", "2"), Thread("slack:DMIA"))
+IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
+
+
+def simulate(seed, steps=STEPS):
+    """Returns the world, with its story, counts and violations."""
+    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as folder:
+        path = Path(folder, "bot.db")
+        path.write_bytes(_empty_database())
+        with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+            return runner.run(_simulate(seed, steps, path))
+
+
+def report(world):
+    return "\n".join(
+        [
+            *world.story,
+            f"Seed {world.seed}, with: {', '.join(world.troubles)}",
+            *(f"BROKEN: {rule}: {detail}" for rule, detail in world.violations),
+            f"To repeat it: python -m tests.simulation --seed {world.seed}",
+        ]
+    )
+
+
+@cache
+def _empty_database():
+    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as folder:
+        doubles.Link(path := Path(folder, "bot.db"), None).cut()
+        return path.read_bytes()
+
+
+async def _simulate(seed, steps, path):
+    world = World(seed)
+    host = Host(world, path)
+    team = Team(world, host)
+    with _watching_the_log(world):
+        async with asyncio.TaskGroup() as group:
+            keeper = group.create_task(host.keep_running(asyncio.current_task()))
+            await host.first_connection.wait()
+            for _ in range(steps):
+                await asyncio.sleep(world.dice.uniform(0.001, world.dice.choice([0.05, 1, 1, 5, 5, 30])))
+                team.act()
+            await asyncio.sleep(20)
+            world.calm = True
+            await asyncio.sleep(max(0, host.back_at - world.time()) + 2 * world.card_seconds + 600)
+            judge.ending(world)
+            world.tiers["mia"].append((world.time(), Tier.MEMBER))
+            probes = [team.say("mia", thread, "ask", "{}") for thread in team.threads]
+            await asyncio.sleep(120)
+            judge.recovery(world, probes)
+            keeper.cancel()
+    return world
+
+
+@contextmanager
+def _watching_the_log(world):
+    class Watch(logging.Handler):
+        def emit(self, record):
+            error = record.exc_info and record.exc_info[1]
+            world.require(not error or isinstance(error, StoreUnavailable), judge.FAULT, repr(error))
+
+    logger = logging.getLogger("bot")
+    logger.addHandler(watch := Watch(logging.ERROR))
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(watch)
+        logger.propagate = True
+
+
+def _settings(world):
+    tight = {"steps_per_turn": 3, "work_minutes": 0.4, "running_turns": 2, "queued_per_person": 3}
+    return Settings.model_validate(
+        {
+            "model": {"api": "openai-chat", "name": "simulated", "context_window": world.window},
+            "people": {"owner": [person("olga")]},
+            "tools": {f"t.{tool}": rule for tool, rule in TOOLS.items()},
+            "limits": {"card_hours": world.card_seconds / 3600}
+            | (tight if "tight limits" in world.troubles else {}),
+        }
+    )
+
+
+class Host:
+    """The supervisor that restarts the bot, and the socket that brings it events."""
+
+    def __init__(self, world, path):
+        self._world, self._path, self._settings = world, path, _settings(world)
+        self._engine = None
+        self._online = False
+        self.life = doubles.Life(world)
+        self.back_at = 0
+        self.first_connection = asyncio.Event()
+
+    async def keep_running(self, run):
+        world = self._world
+        while True:
+            link = doubles.Link(self._path, self.life)
+            try:
+                asyncio.create_task(self._start(Database(link)))  # noqa: RUF006 - ended with the process
+                await self.life.over.wait()
+            finally:
+                self._engine, self._online = None, False
+                self.life.over.set()
+                await _end_the_process(run)
+                link.cut()
+            away = 4000 if world.suffers("long absence", 0.15) else world.dice.choice([0.1, 2, 20])
+            self.back_at = world.time() + away
+            self.life = doubles.Life(world)
+            await asyncio.sleep(away)
+
+    async def _start(self, db):
+        life, now = self.life, self._world.now
+        connections = Connections([doubles.Platform(life)])
+        engine = build_engine(
+            self._settings, db, connections, doubles.Model(life), doubles.tools(life), str, now
+        )
+        await engine.recover()
+        self._engine = engine
+        await self._connect(after=0.5)
+        await asyncio.sleep(30 * (not self.first_connection.is_set()))  # The first start answers no history.
+        self.first_connection.set()
+
+    async def _connect(self, after):
+        await asyncio.sleep(after)
+        self._world.tell("the bot is connected")
+        self._online = True
+        self._engine.connected("slack")
+
+    def drop_socket(self):
+        if self._online:
+            self._world.tell("the socket drops", "sockets dropped")
+            self._online = False
+            self._engine.disconnected("slack")
+            asyncio.create_task(self._connect(self._world.dice.choice([1, 20, 100])))  # noqa: RUF006
+
+    def deliver(self, event, acknowledged=lambda: None):
+        async def receive(engine, life):
+            with suppress(StoreUnavailable):
+                await engine.receive(event)
+                if not life.over.is_set():
+                    acknowledged()
+
+        if self._online and not self.life.over.is_set():
+            asyncio.create_task(receive(self._engine, self.life))  # noqa: RUF006 - ended with the process
+
+
+async def _end_the_process(run):
+    """Every task is the bot's, but for the host's and the run's own."""
+    while tasks := asyncio.all_tasks() - {run, asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        await asyncio.sleep(0)
+
+
+class Team:
+    def __init__(self, world, host):
+        self._world, self._host, self._dice = world, host, world.dice
+        self._events = []
+        self.threads = self._dice.sample(THREADS, self._dice.randint(1, 3))
+        deeds = [
+            (None, 8, self._ask),
+            (None, 1, self._talk),
+            (None, 9, self._click),
+            (None, 1, self._redeliver),
+            ("stop", 2, self._stop),
+            ("command", 2, self._command),
+            ("edit", 2, self._change),
+            ("demotion", 2, self._change_tier),
+            ("socket", 0.7, host.drop_socket),
+            ("crash", 0.3, self._kill),
+        ]
+        self._deeds = {deed: weight for needs, weight, deed in deeds if needs in (None, *world.troubles)}
+
+    def act(self):
+        self._dice.choices(list(self._deeds), list(self._deeds.values()))[0]()
+
+    def _kill(self):
+        self._host.life.end("at any moment")
+
+    def _someone(self):
+        thread = self._dice.choice(self.threads)
+        return self._dice.choices(list(TIERS), [1, 2, 5, 3, 1])[0] if thread.id else "mia", thread
+
+    def say(self, who, thread, kind, text, then=lambda: None):
+        world, name = self._world, self._world.fresh("m")
+        event = Incoming(
+            MessageRef(thread.place, name),
+            thread,
+            person(who),
+            text.format(name),
+            world.now(),
+            direct=not thread.id,
+            mentions_bot=kind != "talk",
+            addresses_other=kind == "talk",
+        )
+        message = world.messages[name] = Message(name, event, kind, world.time())
+        world.tell(f"{who} in {thread.key} ({name}, {kind}): {event.text!r}", "messages")
+
+        def acknowledged():
+            message.stored = True
+            then()
+
+        self._send(event, acknowledged)
+        return message
+
+    def _send(self, event, acknowledged=lambda: None):
+        self._events.append(event)
+        self._host.deliver(event, acknowledged)
+
+    def _ask(self):
+        self.say(*self._someone(), "ask", self._dice.choice(["{}", "{}", "{}", "!steer {}", "!queue {}"]))
+
+    def _talk(self):
+        who, thread = self._someone()
+        if thread.id:
+            self.say(who, thread, "talk", "{}")
+
+    def _command(self):
+        kind = self._dice.choice(["new", "compact", "status"])
+        self.say(*self._someone(), kind, f"!{kind}")
+
+    def _stop(self):
+        working = [work for work in self._host.life.working if work.request]
+        if not working or self._dice.random() < 0.3:
+            self.say(*self._someone(), "stop", "!stop")
+            return
+        work = self._dice.choice(working)
+        request = [self._world.messages[name] for name in work.request]
+
+        def acknowledged():
+            if not work.returned:  # Otherwise the turn may have ended first.
+                self._world.tell(f"the stop of {work.request} is acknowledged", "turns stopped")
+                for message in request:
+                    message.stopped = True
+            if self._world.suffers("crash", 0.3):
+                self._kill()
+
+        self.say(request[0].author, request[0].thread, "stop", "!stop", acknowledged)
+
+    def _click(self):
+        world, dice = self._world, self._dice
+        # A client that is behind still shows buttons that have gone.
+        shown = (lambda p: p.first) if dice.random() < 0.2 else (lambda p: p.now)
+        offered = [
+            (number, posted, button)
+            for number, posted in enumerate(world.posts, 1)
+            for button in (shown(posted).buttons if shown(posted) else ())
+            if button.label != voice.STOP or world.suffers("stop", 0.3)
+            for _ in range(3 if button.label == voice.APPROVE else 1)
+        ]
+        if not offered:
+            return
+        number, posted, button = dice.choice(offered[-12:])
+        for _ in range(dice.choice([1, 1, 2, 3])):
+            who = dice.choices(list(TIERS), [3, 4, 4, 2, 1])[0]
+            world.clicks.append((world.time(), who, button.value, posted))
+            world.tell(f"{who} presses {button.label} on #{number}", "clicks")
+            self._send(Click(world.fresh("k"), posted.thread, person(who), button.value))
+            if world.suffers("demotion", 0.3):
+                asyncio.get_running_loop().call_later(0.3, self._change_tier, who)
+            button = dice.choice(posted.first.buttons or [button])
+
+    def _redeliver(self):
+        if events := [event for event in self._events[-8:] if not isinstance(event, Changed)]:
+            event = self._dice.choice(events)
+            what = event.ref.id if isinstance(event, Incoming) else "a click"
+            self._world.tell(f"{what} is delivered again", "redeliveries")
+            self._host.deliver(event)
+
+    def _change(self):
+        world = self._world
+        recent = [m for m in world.messages.values() if m.kind == "ask" and not m.deleted][-3:]
+        if not recent:
+            return
+        message = self._dice.choice(recent)
+        old, stored = message.event.text, message.stored
+        text = self._dice.choice([None, f"{old} {world.fresh('v')}"])
+        message.deleted, message.event = text is None, replace(message.event, text=text or old)
+        world.tell(f"{message.name} is {'edited' if text else 'deleted'}", "edits and deletes")
+        others = [
+            work
+            for work in self._host.life.working
+            if work.request and world.messages[work.request[0]].thread == message.thread
+            if world.messages[work.request[0]].author != message.author
+            if world.messages[work.request[0]].at < message.at
+        ]
+
+        def acknowledged():
+            if stored and not message.asked and any(not work.returned for work in others):
+                message.outdated.append(old.removeprefix("!steer ").removeprefix("!queue "))
+
+        self._send(Changed("slack", message.event.ref, text), acknowledged)
+
+    def _change_tier(self, who=None):
+        who = who or self._dice.choice(list(TIERS))
+        if who != "olga":
+            history = self._world.tiers[who]
+            tier = Tier.GUEST if history[-1][1] is TIERS[who] else TIERS[who]
+            history.append((self._world.time(), tier))
+            self._world.tell(f"{who} is now {tier!s}", "changes of tier")

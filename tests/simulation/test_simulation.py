@@ -1,0 +1,25 @@
+"""The quick mode."""
+
+from collections import Counter
+
+from tests.simulation.run import report, simulate
+
+SEEDS = 80
+MUST_HAPPEN = {
+    *(f"crashes {when} a {what}" for when in ("before", "after") for what in ("commit", "send")),
+    *("crashes in a tool", "responses lost", "redeliveries", "model faults", "summaries", "turns stopped"),
+    *("answered", "refused", "approved writes", "writes cut off"),
+}
+
+
+def test_the_promises_hold_whatever_happens():
+    counts = Counter()
+    for seed in range(SEEDS):
+        world = simulate(seed)
+        assert not world.violations, report(world)
+        counts += world.counts
+    assert counts.keys() >= MUST_HAPPEN
+
+
+def test_a_seed_tells_the_same_story_again():
+    assert simulate(3).story == simulate(3).story
