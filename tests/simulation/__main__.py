@@ -23,7 +23,8 @@ def main():
         counts += world.counts
         if world.violations:
             failed.append(world)
-            print(f"seed {seed}: {': '.join(world.violations[0])}", flush=True)
+        for rule, detail in dict(reversed(world.violations)).items():
+            print(f"seed {seed}: {rule}: {detail}", flush=True)
     if failed:
         print(report(min(failed, key=lambda world: len(world.story))))
     print(*(f"{number:9,} {what}" for what, number in sorted(counts.items())), sep="\n")

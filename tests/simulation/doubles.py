@@ -169,6 +169,7 @@ class Platform:
         await self._life.boundary("in a look-up", 0.2)
         if world.suffers("send fault", 0.1):
             world.tell("the history cannot be searched")
+            world.untraceable.add(key)
             raise Refused("missing_scope")
         for number, posted in enumerate(world.posts, 1):
             recent = EPOCH + posted.at >= since - 0.001
@@ -267,12 +268,13 @@ class Model:
         arguments = {"job": name, "size": world.dice.randrange(100)}
         call = world.calls[name] = Call(name, tool, arguments, asked, bool(set(later) - {"search"}))
         written = self._call(call)
-        if not world.suffers("model fault", 0.15):
-            return written
-        mistakes = [{"name": "nothing"}, {"arguments": written.arguments[:-1]}]
-        if tool == "search" and not later and "small window" not in world.troubles:
-            mistakes.append({"id": "call_0000"})
-        return replace(written, **world.dice.choice(mistakes))
+        if world.suffers("model fault", 0.15):
+            mistakes = [{"name": "nothing"}, {"arguments": written.arguments[:-1]}]
+            return replace(written, **world.dice.choice(mistakes))
+        # Behind a summary, this model could not tell which request a replaced id belongs to.
+        if world.suffers("repeated ids", 1) and not {"small window", "command"} & set(world.troubles):
+            return replace(written, id="call_0000")
+        return written
 
     def _call(self, call):
         id = self._world.fresh("call_0000_")

@@ -79,7 +79,7 @@ def write(world, call, tool, arguments):
     if TOOLS[tool].get("hold") != "never" or call.runs or call.repeats:
         slack = OUTAGE_SECONDS if "store fault" in world.troubles else LOOKUP_SECONDS
         approvals = [
-            (at, value)
+            (at, value, name)
             for at, name, value, card in world.clicks
             if value.startswith("approve") and value not in world.used_cards
             if json.loads(card.first.verbatim) == arguments and at <= card.at + world.card_seconds
@@ -87,8 +87,8 @@ def write(world, call, tool, arguments):
         ]
         world.require(approvals, REPEATED if call.runs else UNAPPROVED, f"{call.name} has no valid approval")
         if approvals:
-            since, value = approvals[0]
-            world.used_cards.add(value)
+            since, value, _ = approvals[0]
+            world.used_cards[value] = tuple(name for _, _, name in approvals)
             world.counts["approved writes"] += 1
     author = request[0].author
     world.require(world.could(author, Tier.MEMBER, since - 1), BORROWED, f"{call.name} runs for {author}")
@@ -114,7 +114,7 @@ def revision(world, posted, post):
     if verdict and " by " in verdict:
         button = posted.first.buttons[verdict.startswith("Denied")]
         entitled = any(
-            value == button.value and verdict.endswith(name) and _may_decide(world, name, call, at)
+            value == button.value and verdict.lower().endswith(name) and _may_decide(world, name, call, at)
             for at, name, value, _ in world.clicks
         )
         world.require(entitled, CARD, f"{call.name} is {verdict}, who may not decide or did not click")
@@ -131,7 +131,7 @@ def ending(world):
     # Of a post and its marked repeat, the bot knows, and so revises, only one.
     latest = {posted.key: posted for posted in sorted(world.posts, key=lambda posted: posted.changed_at)}
     posts = [posted for posted in world.posts if posted is latest[posted.key] and posted.now]
-    for posted in posts:
+    for posted in (posted for posted in posts if posted.key not in world.untraceable):
         dead = {button.label for button in posted.now.buttons} - {voice.RETRY, voice.GO_AHEAD}
         world.require(not dead, UNTIDY, f"{posted.now.text[:40]!r} still has {sorted(dead)}")
     _writes_are_reported(world, posts)
@@ -152,9 +152,11 @@ def _writes_are_reported(world, posts):
         if any(voice.OUTCOMES["done"] in card.now.text for card in cards):
             world.require(call.runs, CARD, f"{call.name} never ran")
         for card in cards:
-            ran = card.first.buttons[0].value in world.used_cards
-            unrun = re.search(r"Nothing ran|did not run|runs next", card.now.text)
-            world.require(not (ran and unrun), CARD, f"{call.name} ran, and its card says otherwise")
+            if approvers := world.used_cards.get(card.first.buttons[0].value):
+                unrun = re.search(r"Nothing ran|did not run|runs next", card.now.text)
+                world.require(not unrun, CARD, f"{call.name} ran, and its card says otherwise")
+                valid = str(_verdict(card.now)).lower().endswith(approvers)
+                world.require(valid, UNAPPROVED, f"{call.name} ran after its approver was demoted")
     cut_off = Counter()
     for call in world.calls.values():
         cut_off[world.messages[call.request[0]].thread, call.tool] += call.cut_off
@@ -217,8 +219,11 @@ def _are_refused(world, messages, posts):
         told = any(at >= message.at for at in endings + refusals)
         world.require(told, LOST, f"{message.name} got nothing")
     for since, request in sorted({m.asked for m in messages if m.asked}):
+        retried = any(request[0] in names("m", p.now.text) and "Going ahead" in p.now.text for p in posts)
+        if retried and any(at >= since for at in refusals):
+            continue
         later = [at for at in endings if at >= since]
-        world.require(later or any(at >= since for at in refusals), LOST, f"{request} got no ending")
+        world.require(later, LOST, f"{request} got no ending")
         if later:
             endings.remove(min(later))
 

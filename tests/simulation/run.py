@@ -66,7 +66,6 @@ async def _simulate(seed, steps, path):
             world.calm = True
             await asyncio.sleep(max(0, host.back_at - world.time()) + 2 * world.card_seconds + 600)
             judge.ending(world)
-            world.tiers["mia"].append((world.time(), Tier.MEMBER))
             probes = [team.say("mia", thread, "ask", "{}") for thread in team.threads]
             await asyncio.sleep(120)
             judge.recovery(world, probes)
@@ -150,6 +149,16 @@ class Host:
         self._online = True
         self._engine.connected("slack")
 
+    def restart(self):
+        async def drain(engine, life):
+            await engine.drain(self._world.dice.choice([1, 20]))
+            await engine.close()
+            life.end("after a drain")
+
+        if self._online:
+            self._world.tell("the bot is asked to shut down")
+            asyncio.create_task(drain(self._engine, self.life))  # noqa: RUF006 - ended with the process
+
     def drop_socket(self):
         if self._online:
             self._world.tell("the socket drops", "sockets dropped")
@@ -189,9 +198,10 @@ class Team:
             ("stop", 2, self._stop),
             ("command", 2, self._command),
             ("edit", 2, self._change),
-            ("demotion", 2, self._change_tier),
+            ("demotion", 1, self._demote_for_a_while),
             ("socket", 0.7, host.drop_socket),
             ("crash", 0.3, self._kill),
+            ("crash", 0.3, host.restart),
         ]
         self._deeds = {deed: weight for needs, weight, deed in deeds if needs in (None, *world.troubles)}
 
@@ -280,8 +290,8 @@ class Team:
             world.clicks.append((world.time(), who, button.value, posted))
             world.tell(f"{who} presses {button.label} on #{number}", "clicks")
             self._send(Click(world.fresh("k"), posted.thread, person(who), button.value))
-            if world.suffers("demotion", 0.3):
-                asyncio.get_running_loop().call_later(0.3, self._change_tier, who)
+            if button.label == voice.APPROVE and world.suffers("demotion", 0.5):
+                self._demote_for_a_while(who)
             button = dice.choice(posted.first.buttons or [button])
 
     def _redeliver(self):
@@ -315,10 +325,12 @@ class Team:
 
         self._send(Changed("slack", message.event.ref, text), acknowledged)
 
-    def _change_tier(self, who=None):
-        who = who or self._dice.choice(list(TIERS))
-        if who != "olga":
-            history = self._world.tiers[who]
-            tier = Tier.GUEST if history[-1][1] is TIERS[who] else TIERS[who]
-            history.append((self._world.time(), tier))
-            self._world.tell(f"{who} is now {tier!s}", "changes of tier")
+    def _demote_for_a_while(self, who=None):
+        who, later = who or self._dice.choice(list(TIERS)), asyncio.get_running_loop().call_later
+        if who not in ("olga", "gus"):  # The config names the owner, and no tier lies below a guest's.
+            later(0.2, self._set_tier, who, Tier(self._dice.randrange(Tier.GUEST, TIERS[who])))
+            later(self._dice.choice([5, 30]), self._set_tier, who, TIERS[who])
+
+    def _set_tier(self, who, tier):
+        self._world.tiers[who].append((self._world.time(), tier))
+        self._world.tell(f"{who} is now {tier!s}", "changes of tier")

@@ -33,7 +33,8 @@ TROUBLES = {
     "tool fault": 0.4,
     "store fault": 0.15,
     "small window": 0.3,
-    "tight limits": 0.2,
+    "repeated ids": 0.3,
+    "tight limits": 0.3,
     "long absence": 0.3,
 }
 """The share of runs that has each. A run with few has few notices that could excuse a lost message."""
@@ -118,11 +119,14 @@ class World:
         self.tiers = {name: [(0.0, tier)] for name, tier in TIERS.items()}
         self.messages: dict[str, Message] = {}
         self.posts: list[Posted] = []
+        self.untraceable = set()
+        """The keys of posts that the bot looked for when the history could not be searched."""
         self.clicks = []
         self.calls: dict[str, Call] = {}
         self.call_ids: dict[str, Call] = {}
         self.answers = {}
-        self.used_cards = set()
+        self.used_cards = {}
+        """For each card that let a write run, who could have approved it at that moment."""
         self.counts = Counter()
         self.story = []
         self.violations = []
