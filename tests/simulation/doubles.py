@@ -27,6 +27,7 @@ class Life:
     def __init__(self, world):
         self.world = world
         self.over = asyncio.Event()
+        self._never = asyncio.Event()
         self.working: list[Work] = []
 
     def end(self, how):
@@ -39,7 +40,7 @@ class Life:
         if self.world.suffers("crash", risk * self.world.crash_rate):
             self.end(where)
         if self.over.is_set():
-            await asyncio.Event().wait()
+            await self._never.wait()
 
     @contextmanager
     def at_work(self, request):
@@ -202,7 +203,8 @@ class Model:
             raise ModelError(Fault.TOO_LONG)
         asked = self._asked(request.messages) if request.tools else ()
         with self._life.at_work(asked):
-            await self._life.boundary("in the model", world.dice.choice([0.3, 2, 15]), risk=3)
+            seconds = 2 if world.calm else world.dice.choice([0.3, 2, 15])
+            await self._life.boundary("in the model", seconds, risk=3)
             if world.suffers("model fault", 0.15):
                 world.tell(f"model fails on {asked}", "model faults")
                 raise ModelError(world.dice.choice([f for f in Fault if f is not Fault.TOO_LONG]))

@@ -19,18 +19,17 @@ from tests.simulation import doubles, judge
 from tests.simulation.clock import VirtualLoop
 from tests.simulation.world import TIERS, TOOLS, Message, World, person
 
-STEPS = 40
 THREADS = (Thread("slack:C1", "1"), Thread("slack:C1", "2"), Thread("slack:DMIA"))
 IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
-def simulate(seed, steps=STEPS):
+def simulate(seed):
     """Returns the world, with its story, counts and violations."""
     with tempfile.TemporaryDirectory(dir=IN_MEMORY) as folder:
         path = Path(folder, "bot.db")
         path.write_bytes(_empty_database())
         with asyncio.Runner(loop_factory=VirtualLoop) as runner:
-            return runner.run(_simulate(seed, steps, path))
+            return runner.run(_simulate(seed, path))
 
 
 def report(world):
@@ -51,7 +50,7 @@ def _empty_database():
         return path.read_bytes()
 
 
-async def _simulate(seed, steps, path):
+async def _simulate(seed, path):
     world = World(seed)
     host = Host(world, path)
     team = Team(world, host)
@@ -59,7 +58,7 @@ async def _simulate(seed, steps, path):
         async with asyncio.TaskGroup() as group:
             keeper = group.create_task(host.keep_running(asyncio.current_task()))
             await host.first_connection.wait()
-            for _ in range(steps):
+            for _ in range(world.dice.choice([20, 40, 80])):
                 await asyncio.sleep(world.dice.uniform(0.001, world.dice.choice([0.05, 1, 1, 5, 5, 30])))
                 team.act()
             await asyncio.sleep(20)
