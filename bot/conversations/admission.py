@@ -48,6 +48,7 @@ class Start:
     action: actions.Action | None = None
     more: bool = True
     """Whether anything may be queued behind it."""
+    resumed: bool = False
 
 
 def admit(
@@ -69,9 +70,10 @@ def admit(
         if turn:
             if turn.speaker.person not in speakers:
                 return Waiting(conversation.place, frozenset([turn.speaker.person]), turn.speaker.person)
+            resumed = turn.state is turns.State.RUNNING
             turn = turns.take(conn, turn, speakers[turn.speaker.person])
             action = actions.get(conn, turn.action) if turn.action else None
-            return Start(conversation, turn, _transcript(conn, conversation, cached), action)
+            return Start(conversation, turn, _transcript(conn, conversation, cached), action, resumed=resumed)
 
         head, asks = waiting[0], _merged(waiting, now)
         heard = [item for item in queue if item.state is State.CONTEXT and item.id < asks[-1].id]
@@ -80,6 +82,7 @@ def admit(
             return Waiting(conversation.place, people, SCHEDULES if head.kind is Kind.TASK else head.person)
         if not _turned_away(conn, conversation, head, speakers[head.person], now):
             if head.kind is not Kind.COMMAND:
+                _keep_their_place(conn, head.person, waiting[len(asks) :])
                 transcript = _transcript(conn, conversation, cached)
                 return _start(conn, conversation, asks, heard, speakers, transcript, len(waiting) > len(asks))
             inbox.finish(conn, [head])
@@ -98,6 +101,13 @@ def _merged(waiting: Sequence[Item], now: float) -> list[Item]:
 
     head = waiting[0]
     return [head, *takewhile(follows, waiting[1:] if head.kind in (Kind.ASK, Kind.LATER) else ())]
+
+
+def _keep_their_place(conn: Connection, person: str, behind: Sequence[Item]) -> None:
+    """What a person queued before their turn began does not steer it past those who asked in between."""
+    for item in behind:
+        if item.kind is Kind.ASK and item.person == person:
+            inbox.move(conn, item, item.state, kind=Kind.LATER)
 
 
 def steering(conn: Connection, id: int, person: str, now: float) -> list[Item]:

@@ -69,6 +69,11 @@ def show(conn: Connection, action: Action, outcome: Outcome | None = None) -> No
     outbox.revise(conn, _label(action), _card(action, outcome))
 
 
+def blank(conn: Connection, action: Action) -> None:
+    """Show a withdrawn card without its call, so that the outbox keeps no copy of that."""
+    outbox.revise(conn, _label(action), Post(voice.WITHDRAWN))
+
+
 def verdict(action: Action, outcome: Outcome | None = None) -> str:
     if action.decision:
         name = action.decision.by.name

@@ -101,7 +101,10 @@ def _new(conn: Connection, called: Invocation) -> str:
 def _forget(conn: Connection, called: Invocation) -> str:
     """Message ids stay, so that nothing is answered again, and so do token counts."""
     id = called.conversation.id
+    waiting = actions.pending(conn, id)
     _new(conn, called)
+    for action in waiting:
+        cards.blank(conn, action)
     for part in (log, actions, outbox):
         part.erase(conn, id)
     conversations.update(conn, id, title="")

@@ -18,15 +18,14 @@ class Progress:
     def __init__(self, turn: LiveTurn, services: Services) -> None:
         self._turn = turn
         self._services = services
-        self._shown = turn.record.tries > 1  # The process that crashed may have left one.
+        self._shown = turn.resumed  # The last process may have left one.
         self._timer = asyncio.get_running_loop().call_later(AFTER_SECONDS, self._show)
         if turn.conversation.thread is None:  # It would become the post that opens the report's thread.
             self.cancel()
 
     def _show(self) -> None:
         self._shown = True
-        stored = self._services.db.attempt(_add, self._turn.record, self._services.now())
-        stored.add_done_callback(lambda done: done.cancelled() or done.exception())
+        self._services.db.send(_add, self._turn.record, self._services.now())
 
     def cancel(self) -> None:
         self._timer.cancel()

@@ -12,6 +12,7 @@ from bot.conversations.turn import LiveTurn
 from bot.conversations.work import work
 from bot.domain.people import Speaker
 from bot.domain.workers import Workers
+from bot.store import turns
 from bot.store.signals import StopAsked
 
 CACHED_TRANSCRIPTS = 128
@@ -72,6 +73,9 @@ class Runner:
             ending = await work(turn, self._services)
             progress.retract()
             await finish(turn, ending, self._services)
+        except asyncio.CancelledError:
+            self._services.db.send(turns.put_back, turn.record)
+            raise
         finally:
             progress.cancel()
             del self._live[id]

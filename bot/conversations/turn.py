@@ -42,6 +42,7 @@ class LiveTurn:
         self.record = start.turn
         self.speaker = start.turn.speaker
         self.action = start.action
+        self.resumed = start.resumed
         self.entries = list(start.transcript.entries)
         self.checkpoint = start.turn.checkpoint
         self.compaction_wanted = False

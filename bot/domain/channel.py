@@ -4,11 +4,12 @@ Any call may raise `TryLater` or `Refused`. Any other exception means that nobod
 platform acted, so an adapter never repeats a write unless the platform itself deduplicates it.
 """
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol
 
-from bot.domain.chat import Changed, Click, Incoming, MessageRef, Post, Sign
+from bot.domain.chat import Attachment, Changed, Click, Incoming, MessageRef, Post, Sign
 from bot.domain.people import Speaker, Thread, Tier
 
 
@@ -26,6 +27,40 @@ class Refused(Exception):
 
 class Deactivated(Exception):
     """The person's account is closed, so no tier in the config counts."""
+
+
+class Unavailable(Enum):
+    GONE = auto()
+    SIGN_IN = auto()
+    """The platform answered with a sign-in page, or refused access."""
+    ELSEWHERE = auto()
+    """A link to another service, with no content on the platform."""
+
+
+class NoDownload(Exception):
+    def __init__(self, why: Unavailable) -> None:
+        super().__init__(why.name)
+        self.why = why
+
+
+class Call(Enum):
+    """What the pacer counts."""
+
+    SEEN = auto()
+    DRAFT = auto()
+    """Starting one. It counts from then until `seconds` after its end, which reserves the calls that end it."""
+    UPDATE = auto()
+    POST = auto()
+    """An answer, a card or an edit. Never held back: it only uses up what progress could have had."""
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """The share of a rate limit that progress may use. Calls that name the same one share it."""
+
+    name: str
+    calls: int
+    seconds: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +82,9 @@ class Sink(Protocol):
         Call in arrival order. Redeliveries are harmless.
         """
 
+    async def home(self, person: str, place: str) -> Sequence[Post]:
+        """That person's own page, section by section. `place` is their DM. Call after acknowledging."""
+
     def connected(self, platform: str) -> None:
         """Events flow, and earlier ones may have been missed. Call before that connection's first event."""
 
@@ -67,6 +105,18 @@ class Directory(Protocol):
     async def direct(self, person: str) -> str:
         """The place that is the bot's DM with the person, opened if need be."""
 
+    async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
+        """Those of these groups (`slack:group:S01`, `discord:role:7`) that the person is in, as of that place."""
+
+    async def members(self, group: str) -> set[str]:
+        """The people known to be in a group. A platform that cannot list them gives those it has seen."""
+
+    async def spell_out(self, text: str, place: str) -> str:
+        """Incoming text with `@name` and `#name` for ids. Free when it holds none; never raises.
+
+        A channel is named only if all who can read `place` may know its name.
+        """
+
 
 class History(Protocol):
     """Reads what was said while the bot was away, leaving room in the rate limits for live work."""
@@ -80,6 +130,32 @@ class History(Protocol):
         For a top level, each message is followed by the replies under it. Waits out rate limits itself.
         """
 
+    async def before(self, thread: Thread, ref: MessageRef, most: int) -> list[Incoming]:
+        """The thread's opening message and the latest ones before `ref`: at most `most`, oldest first.
+
+        Someone is waiting for this, so it does not queue behind `since`.
+        """
+
+    def download(self, ref: MessageRef, attachment: Attachment) -> AsyncIterator[bytes]:
+        """The content, in chunks. The caller stops reading at its own limit. Raises `NoDownload`."""
+
+
+class Live(Protocol):
+    """Progress, which may be dropped. A draft is sent with `Channel.post` and ended with `Channel.edit`."""
+
+    def allowances(self, call: Call, thread: Thread) -> Sequence[Allowance]:
+        """Pure."""
+
+    async def seen(self, thread: Thread, ref: MessageRef) -> None:
+        """Show that work on this message has begun. The thread is open."""
+
+    async def update(self, ref: MessageRef, post: Post) -> bool:
+        """Make a draft show this text and step. Calls for one draft never overlap.
+
+        False if that takes a new draft: the message is gone, or it is a stream that has ended, is about to
+        expire, or would have to take text back. The text ends on a whole word.
+        """
+
 
 class Channel(Protocol):
     @property
@@ -90,6 +166,13 @@ class Channel(Protocol):
 
     @property
     def history(self) -> History: ...
+
+    @property
+    def live(self) -> Live: ...
+
+    @property
+    def upload_limit(self) -> int:
+        """The most bytes in a post's file."""
 
     async def run(self, sink: Sink) -> None:
         """Stay connected until cancelled. Raises `SetupError` for a bad token, scope or intent."""
@@ -109,8 +192,11 @@ class Channel(Protocol):
         `since` is a time before the first attempt. Raises `Refused` if there is no way to tell.
         """
 
-    async def edit(self, ref: MessageRef, post: Post | None) -> None:
-        """Replace a message's text and buttons, or delete it. A message that is gone counts as done."""
+    async def edit(self, ref: MessageRef, post: Post | None) -> bool:
+        """Replace a message's text and buttons, or delete it. False if it was gone.
+
+        It may be a draft, also one that an earlier process left streaming.
+        """
 
     async def mark(self, ref: MessageRef, sign: Sign) -> None: ...
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from pathlib import Path
 from typing import Literal
 
 from bot.domain.people import Thread
@@ -16,8 +17,18 @@ class MessageRef:
 
 
 @dataclass(frozen=True, slots=True)
+class Attachment:
+    id: str
+    """The platform's own. With the message's ref, it is enough to download the file days later."""
+    name: str
+    """As the sender wrote it, so never used as a path."""
+    size: int
+    """As the platform claims it, or 0 if it does not say."""
+
+
+@dataclass(frozen=True, slots=True)
 class Incoming:
-    """A person's message. Adapters drop those of bots, and those from servers that are not served."""
+    """A message. Adapters drop this bot's own, and those from servers that are not served."""
 
     ref: MessageRef
     thread: Thread
@@ -32,6 +43,11 @@ class Incoming:
     mentions_bot: bool = False
     addresses_other: bool = False
     """Opens with a mention of someone else, or replies to someone else."""
+    attachments: tuple[Attachment, ...] = ()
+    quoted: str = ""
+    """What it replies to or forwards, with the author's name."""
+    bot: str | None = None
+    """The name of the other bot that wrote it, whose blocks and embeds are in `text`. Only ever context."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +61,30 @@ class Changed:
 
 @dataclass(frozen=True, slots=True)
 class Click:
+    """A button press, a submitted form or a slash command."""
+
     id: str
     """The same for a redelivery, different for another press."""
     thread: Thread
     person: str
     value: str
+    text: str = ""
+    """What was typed in the form, or after `/threadhand`."""
+
+
+COMMAND = "command"
+"""The `Click.value` of a slash command. Its sender always gets one whisper."""
+FORM = "form:"
+"""A button whose value starts with this opens a form with one text field. Only submitting that is a click."""
+
+
+@dataclass(frozen=True, slots=True)
+class CommandSpec:
+    """A chat command, for a platform that wants to know them in advance."""
+
+    name: str
+    summary: str
+    takes_text: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +98,22 @@ class Button:
 @dataclass(frozen=True, slots=True)
 class File:
     name: str
-    text: str
+    text: str = ""
+    path: Path | None = None
+    """Where the content is, in place of `text`."""
+
+    def read(self) -> bytes:
+        return self.path.read_bytes() if self.path else self.text.encode(errors="backslashreplace")
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """Marks a post as work in progress. Its text may be empty, and grows through `Live.update`."""
+
+    person: str
+    """Whom it answers."""
+    step: str = ""
+    """What is going on, as plain text of at most 100 characters. Empty while the answer is written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +129,7 @@ class Post:
     """Visible with or just before the message, or else the post fails. Edits leave it alone."""
     notify: tuple[str, ...] = ()
     """People to ping, at most ten. The only pings the bot ever makes."""
+    draft: Draft | None = None
 
 
 class Sign(Enum):

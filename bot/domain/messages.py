@@ -84,6 +84,15 @@ class ToolResult:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    """A picture that every provider takes as it is."""
+
+    path: str
+    """Relative to the data folder in the log, and absolute in a request. The file never changes."""
+    media_type: str
+
+
+@dataclass(frozen=True, slots=True)
 class Said:
     speaker: Speaker
     text: str
@@ -91,6 +100,7 @@ class Said:
     source: int
     """The inbox item that it came from."""
     overheard: bool = False
+    images: tuple[Image, ...] = ()
     kind: Literal["said"] = "said"
 
 
@@ -118,6 +128,7 @@ Entry = Said | Reply | ToolResult | Note | Summary
 @dataclass(frozen=True, slots=True)
 class UserText:
     text: str
+    images: tuple[Image, ...] = ()
 
 
 Message = UserText | Reply | ToolResult

@@ -1,6 +1,6 @@
 """The interface to a model API."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
@@ -23,6 +23,8 @@ class ModelRequest:
     """Starts with a `UserText` and never ends with a `Reply`. Each call's result follows its reply
     directly, in order, and ids are unique. `UserText`s may follow one another, or a result."""
     tools: Sequence[ToolSpec] = ()
+    on_text: Callable[[Sequence[str]], None] | None = None
+    """Called as the answer grows, with all its pieces so far. A retry starts them over."""
 
 
 class Fault(Enum):

@@ -110,6 +110,12 @@ class Database:
         self._committer.wake("commit")
         return future
 
+    def send(
+        self, work: Callable[Concatenate[Connection, P], object], /, *args: P.args, **kwargs: P.kwargs
+    ) -> None:
+        """Run a transaction that nothing depends on, without waiting to hear how it went."""
+        self.attempt(work, *args, **kwargs).cancel()
+
     async def run(
         self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:

@@ -144,6 +144,11 @@ def take(conn: Connection, turn: TurnRecord, speaker: Speaker) -> TurnRecord:
     return replace(turn, state=State.RUNNING, tries=turn.tries + 1, speaker=speaker)
 
 
+def put_back(conn: Connection, turn: TurnRecord) -> None:
+    """A shutdown is no crash, so the try that it cut short does not count."""
+    conn.execute(_UPDATE, _expecting(turn) | {"tries": turn.tries - 1})
+
+
 def save(
     conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoint, usage: Usage, *, stopped: bool
 ) -> bool:

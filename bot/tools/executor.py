@@ -83,7 +83,7 @@ class Executor:
     def _judge(self, call: ToolCall, scope: Scope, clearance: Tier) -> _Allowed | HeldCall | Settled:
         tool = self.catalog.called(call.name)
         if not tool:
-            return not_run(call, "There is no tool of that name.")
+            return not_run(call, f"There is no tool named {clip(call.name, 100)}.")
         arguments = self._validate(tool, call.arguments)
         if isinstance(arguments, str):
             return not_run(call, clip(arguments, 1000))
@@ -100,9 +100,12 @@ class Executor:
         """The arguments, or what is wrong with them."""
         try:
             arguments = from_json(text.strip() or "{}")
-            json.dumps(arguments, allow_nan=False)  # 1e999 parses, and no card could show it.
+            # 1e999 parses, and no card could show it.
+            written = json.dumps(arguments, allow_nan=False, ensure_ascii=False)
         except ValueError as error:
             return f"The arguments are not valid JSON: {error}."
+        if self._mask(written) != written:
+            return "The arguments hold one of the operator's secrets."
         if not isinstance(arguments, dict):
             return "The arguments must be a JSON object."
         try:

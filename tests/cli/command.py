@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import signal
 import sys
 from contextlib import asynccontextmanager, suppress
 
@@ -39,12 +40,12 @@ class Running(Watched):
 
     async def shows(self, text):
         """Wait for the text to appear after whatever was last waited for."""
-        await self.until(lambda: self.ended or text in self.output[self._read_to :], timeout=90)
+        await self.until(lambda: self.ended or text in self.output[self._read_to :], timeout=45)
         assert text in self.output[self._read_to :], self.describe()
         self._read_to = self.output.index(text, self._read_to) + len(text)
 
     async def exit_code(self):
-        await self.until(lambda: self.ended, timeout=90)
+        await self.until(lambda: self.ended, timeout=45)
         return await self.process.wait()
 
     def read_from(self, descriptor):
@@ -77,6 +78,8 @@ async def started(folder, *arguments, env=None, tty=False, stdin=None, program=(
         stdin=source,
         stdout=output,
         stderr=output,
+        # A test run that was started in the background ignores SIGINT, and would pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     os.close(source)
     os.close(output)

@@ -46,13 +46,13 @@ async def test_on_a_terminal_ctrl_c_stops_the_turn_and_then_leaves(tmp_path):
             await chat.shows("Threadhand")
             chat.type("fail\r")
             await model.until(lambda: len(model.requests) == 2)
-            await chat.shows("Threadhand")
+            await chat.shows("rejected the request")
             chat.type("and now?\r")
             await chat.shows("Still here.")
             await chat.shows("operator (owner) >")
             chat.type("\x03")
             assert await chat.exit_code() == 0
     log = (tmp_path / "data/chat/threadhand.log").read_text()
-    assert "Bad request from [secret]" in log
+    assert "Bad request from [key]" in log
     assert model.key not in log + chat.output
     assert "Traceback" not in chat.output

@@ -103,14 +103,14 @@ async def test_forget_leaves_nothing_of_the_conversation_on_disk(team, world):
 
 
 @one_platform
-async def test_forget_during_a_turn_ends_it_and_nothing_is_written_back(team, world):
+async def test_forget_waits_for_the_turn_before_it_and_erases_that_too(team, world):
     talk = team.thread()
     gate = talk.gate()
-    await talk.ask(team.ann, "The codeword is marzipan", gate.call)
+    await talk.ask(team.ann, "The codeword is marzipan", gate.call, "Noted.")
     await gate.reached()
-    await talk.say(team.ann, "!forget")
-    await talk.shows(voice.FORGOTTEN)
+    await talk.marked(await talk.say(team.ann, "!forget"))
     gate.open()
+    await talk.shows(voice.FORGOTTEN)
     await team.settled()
     assert not on_disk(world, "marzipan")
     await talk.exchange(team.ann, "Remember me?", "No.")
@@ -145,7 +145,7 @@ async def test_compacting_while_a_card_waits_keeps_the_card_working(team):
 async def test_the_model_may_compact_but_not_over_and_over(new_team, world):
     await world.start(model={"context_window": 16_000})
     talk, compact = new_team.thread(), Call("compact_context")
-    await talk.exchange(new_team.ann, f"About {talk.tag}: " + "marzipan " * 4000, "Noted.")
+    await talk.exchange(new_team.ann, f"About {talk.tag}: " + "marzipan " * 3000, "Noted.")
     await talk.exchange(new_team.ann, "Tidy up and answer", compact, compact, compact, "Tidied.")
     assert len(talk.summaries) == 1
     assert "marzipan" not in talk.requests[-1].text and "Tidy up and answer" in talk.requests[-1].text

@@ -15,7 +15,7 @@ from tests.stories.world import HOUR
 
 async def test_d7_a_long_wait_is_kept_over_a_restart_and_then_there_is_one_answer(new_team, world):
     team, world.clock.behind = new_team, 140
-    await world.start()
+    await world.start(limits={"drain_seconds": 0.2})
     talk, operation = team.thread(), {"slack": "post", "discord": "open"}[team.fake.name]
     team.fake.fail(operation, Limit(130))
     await talk.ask(team.ann, "Hello", "Hello, Ann.")
@@ -97,11 +97,12 @@ async def test_d5_readiness_drops_with_a_dead_socket_but_not_with_a_quiet_one(ne
     await asyncio.sleep(2)  # Five pings' worth of real silence is what is being tested.
     assert fake.calls["connect"] == 1
 
+    fake.fail("connect", Limit(0.5))  # Keeps it offline for long enough to be seen.
     fake.go_silent()
     await eventually(lambda: not world.bot.app.online)
     await eventually(lambda: world.bot.app.online)
     await new_team.thread().exchange(new_team.ann, "Hello", "Hello, Ann.")
-    assert fake.calls["connect"] == 2
+    assert fake.calls["connect"] == 3
 
 
 async def test_a_live_message_does_not_hide_the_gap_before_it(team):
@@ -114,7 +115,9 @@ async def test_a_live_message_does_not_hide_the_gap_before_it(team):
     await missed.ask(team.bob, "Sent into the gap", "Caught up.")
     await team.fake.until(lambda: team.fake.online)
     await team.thread(talk.place).exchange(team.ada, "Sent live", "At once.")
-    await team.world.restart()
+    await team.world.stop()
+    team.fake.end_waits()
+    await team.world.start()
 
     await missed.shows("Caught up.")
     await team.settled()

@@ -103,7 +103,7 @@ async def r3_a_write_cut_off_is_unknown_and_only_an_approval_repeats_it(team, ou
 async def r3_a_message_that_dies_three_times_is_set_aside(team, outage):
     talk = team.thread()
     gate = talk.gate()
-    await talk.ask(team.ann, "Read the cursed file", gate.call)
+    await talk.ask(team.ann, "Read the cursed file", *[gate.call] * 3)
     for attempt in 1, 2, 3:
         await gate.reached(attempt)
         async with outage():
@@ -119,18 +119,18 @@ async def r3_a_message_that_dies_three_times_is_set_aside(team, outage):
 async def r4_a_message_during_recovery_waits_for_the_resumed_turn(team, outage):
     talk = team.thread()
     gate = talk.gate()
-    await talk.ask(team.ann, "Look into it", talk.search("login"), gate.call, "For Ann.")
+    await talk.ask(team.ann, "Look into it", talk.search("login"), gate.call, gate.call, "For Ann.")
     await gate.reached()
     async with outage():
         pass
     await talk.marked(await talk.ask(team.bob, "Me next", "For Bob."))
     await gate.reached(2)
-    assert len(talk.requests) == 2
+    assert len(talk.requests) == 3
     gate.open()
 
     await talk.shows("For Bob.")
     assert talk.texts == ["For Ann.", "For Bob."]
-    assert "Me next" not in talk.requests[2].text
+    assert "Me next" not in talk.requests[3].text
     assert talk.ran == ["search login", "slow_read", "slow_read"]
 
 

@@ -25,7 +25,7 @@ async def test_a_model_that_stays_down_gives_a_retry_button_for_the_asker(team, 
     talk.otherwise = DOWN
     await talk.ask(team.ann, "Look it up", talk.search("login"))
     notice = await talk.panel("Retry")
-    assert "couldn't get an answer" in notice.post.text and len(talk.requests) < 10
+    assert "overloaded" in notice.post.text and len(talk.requests) < 10
     await world.restart()
 
     talk.otherwise = None

@@ -59,7 +59,7 @@ async def test_work_that_outlasts_the_drain_goes_on_at_the_next_start(new_team, 
     await world.start(limits={"drain_seconds": 0.1})
     talk = new_team.thread()
     gate = talk.gate()
-    await talk.ask(new_team.ann, "Look into it", gate.call, "For Ann.")
+    await talk.ask(new_team.ann, "Look into it", *[gate.call] * 5, "For Ann.")
     for attempt in 1, 2, 3, 4:  # A deploy is not a crash, so no number of them sets a message aside.
         await gate.reached(attempt)
         await world.restart()

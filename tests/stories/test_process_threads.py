@@ -203,7 +203,7 @@ async def test_a6_a_guest_waits_for_an_owners_turn_and_then_has_a_guests_rights(
     assert "for me too" not in talk.requests[1].text
     assert "you are a guest" in talk.results[-1]
     assert talk.ran == ["slow_read"]
-    assert (talk.texts[0], talk.texts[-1]) == ("Done for Olga.", "Not for Gil.")
+    assert talk.texts[0] == "Done for Olga." and "you are a guest" in talk.texts[1]
 
 
 async def test_d5_a_dead_socket_is_replaced_and_the_gap_is_fetched(live):

@@ -83,8 +83,7 @@ async def test_stop_withdraws_its_speakers_queue_and_keeps_other_peoples(team):
     await talk.say(team.ada, "!stop")
     await team.settled()
 
-    assert "Stopped by Ada" in talk.texts[0] and voice.withdrew(1) in talk.texts[0]
-    assert talk.texts[1:] == ["For Bob."]
+    assert talk.texts == [voice.withdrew(1), voice.stopped("Ada", []), "For Bob."]
     assert "and then this" not in talk.requests[-1].text
 
 

@@ -71,13 +71,17 @@ async def test_a_held_call_in_a_run_gets_a_card_and_the_report_follows(new_team,
 async def test_a_cron_time_fires_once_in_its_zone_however_often_the_bot_restarts(new_team, world):
     # 09:00 on the first Monday of 2024 in Auckland, which is still Sunday in UTC.
     due = datetime(2023, 12, 31, 20, tzinfo=UTC).timestamp()
-    world.clock.behind = world.clock() - (due - 2)
+    world.clock.behind = world.clock() - (due - 60)
     talk = new_team.thread()
     talk.plan("Monday's report.")
     schedule(world, talk, new_team.ann, cron="0 9 * * 1", timezone="Pacific/Auckland")
     await world.start()
+    await new_team.settled()
+    await world.stop()
+    assert talk.requests == []
+    world.clock.advance(120)
+    await world.start()
     await report(talk, "Monday's report.")
-    assert world.clock() >= due
 
     for later in 0, 24 * HOUR:
         await world.stop()
@@ -94,9 +98,9 @@ async def test_a_restart_does_not_start_an_interval_over(new_team, world):
     talk.plan("The report.")
     schedule(world, talk, new_team.ann, every="2h")
     await world.start()
-    await world.bot.idle()
+    await new_team.settled()
     assert talk.requests == []
     await world.stop()
-    world.clock.advance(2 * HOUR - 2)
+    world.clock.advance(2 * HOUR)
     await world.start()
     await report(talk, "The report.")

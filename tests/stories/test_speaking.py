@@ -119,7 +119,7 @@ async def test_a_turn_with_a_read_and_a_card_works_on_every_model_api(tmp_path, 
         for earlier, later in pairwise(talk.requests):
             assert later.messages[: len(earlier.messages)] == earlier.messages
         thoughts = [thought for message in talk.requests[-1].messages for thought in message.thoughts]
-        assert len(thoughts) == (0 if api == "openai-chat" else 2)
+        assert len(thoughts) == 2
 
 
 async def test_a_long_answer_arrives_whole_and_in_order_and_pings_nobody(team):

@@ -100,7 +100,7 @@ async def test_a_tool_that_fails_gives_a_short_notice_and_the_turn_goes_on(team)
     talk = team.thread()
     await talk.exchange(team.ann, "Try it", Call("tracker__fail"), "It is locked.")
     assert "the tracker is locked" in talk.results[0]
-    assert talk.texts == [voice.tool_failed("tracker.fail"), "It is locked."]
+    assert talk.texts == ["It is locked.\n\n" + voice.tool_failed("tracker.fail")]
 
 
 @one_platform
@@ -138,5 +138,5 @@ async def test_known_secrets_are_masked_in_results_cards_and_answers(new_team, w
     assert '"ODD_TOKEN": "[secret]"' in talk.results[0]
     assert talk.texts == ["The key is [secret]."]
 
-    await talk.ask(new_team.ann, "File it", talk.create(secret))
-    assert secret not in (await talk.card()).post.text
+    await talk.exchange(new_team.ann, "File it", talk.create(secret), "I cannot.")
+    assert "secrets" in talk.results[-1] and talk.texts[1:] == ["I cannot."]
