@@ -20,11 +20,19 @@ class Message:
     buttons: dict = field(default_factory=dict)
     """Label to value."""
     files: dict = field(default_factory=dict)
-    """Name to text."""
+    """Name to text, or to bytes if it is not UTF-8."""
     pings: set = field(default_factory=set)
     """Everyone whom the platform would notify: user ids, or "everyone"."""
     reactions: list = field(default_factory=list)
     deleted: bool = False
+    seen: bool = False
+    """Whether the bot has shown, by a reaction or by typing in its thread, that it is at work on it."""
+    versions: list = field(default_factory=list)
+    """`(time.monotonic(), text)` for each state that a message of the bot's has been in."""
+
+
+SIGN_IN = object()
+"""As a file's content: its download gives a sign-in page, or is refused."""
 
 
 @dataclass
@@ -61,7 +69,10 @@ class FakePlatform(Server, ABC):
         self.whispers = defaultdict(list)
         """User id to the texts that only they saw."""
         self.calls = defaultdict(int)
-        """Requests so far, by operation: post, edit, delete, open, history, person, mark, connect."""
+        """Requests so far, by operation: post, edit, delete, open, history, person, mark, connect, download.
+
+        Starting a stream is a post, and appending to it or stopping it an edit.
+        """
         self.faults = defaultdict(deque)
         self.online = False
         """Whether the bot has a socket that is ready for events."""
@@ -111,10 +122,11 @@ class FakePlatform(Server, ABC):
         """The id of the bot's DM with the user."""
 
     @abstractmethod
-    async def say(self, user, place, text, thread="", mention=False, bot=False, at=None):
+    async def say(self, user, place, text, thread="", mention=False, bot=False, at=None, files=None):
         """Write as a person (or as another bot) and return the `Message`, without waiting for the bot.
 
-        With no socket the message only enters the history. `at` backdates it.
+        With no socket the message only enters the history. `at` backdates it. `files` maps names to bytes.
+        Another bot's text is only in its blocks or embeds, as an alert's is.
         """
 
     @abstractmethod
@@ -128,6 +140,17 @@ class FakePlatform(Server, ABC):
     @abstractmethod
     async def click(self, user, message, value):
         """Press the button with that value, even if it has just been removed; wait for the bot's ack."""
+
+    async def fill(self, user, message, value, text):
+        """Press a button that opens a form, type the text and submit it; wait for the bot's ack."""
+
+    async def command(self, user, place, text, thread=""):
+        """Type `/threadhand TEXT`; wait for the bot's ack. The answer arrives in `whispers`."""
+
+    def add_group(self, name, members):
+        """Make a user group or role, and return its config key."""
+
+    async def leave_group(self, key, user): ...
 
     @abstractmethod
     async def drop_socket(self):
