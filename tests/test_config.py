@@ -198,7 +198,7 @@ def test_a_secret_put_in_the_wrong_place_is_not_repeated(mistakes):
 
 
 def test_a_file_that_cannot_be_read_says_what_to_do(path):
-    with pytest.raises(SetupError, match=r"no such file\. Copy .*threadhand\.toml there"):
+    with pytest.raises(SetupError, match=r"no such file\. Run `threadhand init`"):
         load(path)
     with pytest.raises(SetupError, match="Is a directory"):
         load(path.parent)

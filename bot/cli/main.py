@@ -19,6 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(argv))
     os.umask(0o077)  # Conversations are private, whichever library creates the file.
     try:
+        if arguments["config"]:
+            _read_env_file(arguments["config"])
         resolve_name(arguments.pop("function"))(**arguments)
     except SetupError as error:
         print(error, file=sys.stderr)
@@ -29,6 +31,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.exception("Threadhand stopped on an unexpected error")
         return 1
     return 0
+
+
+def _read_env_file(config: Path) -> None:
+    from bot.config.env_file import EnvFile
+
+    EnvFile(config).fill(os.environ)
 
 
 def _parser() -> ArgumentParser:

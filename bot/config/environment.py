@@ -15,9 +15,7 @@ def expand(template: str, env: Mapping[str, str]) -> str:
 def server_environments(settings: Settings, env: Mapping[str, str]) -> dict[str, dict[str, str]]:
     """Each server's own variables. Raises `SetupError` naming every reference that is not set."""
     unset = [
-        Mistake(
-            ("mcp", name, "env", key), f"needs the environment variable {variable}. Set it and start again"
-        )
+        Mistake(("mcp", name, "env", key), f"needs the environment variable {variable}. Set it in .env")
         for name, server in settings.mcp.items()
         for key, template in server.env.items()
         for variable in REFERENCE.findall(template)
