@@ -7,9 +7,9 @@ import httpx2
 from pydantic_core import to_json
 
 from bot.config.settings import Endpoint
-from bot.domain.messages import Finish, Outcome, Reply, ToolCall, ToolResult, Usage, UserText
+from bot.domain.messages import Finish, Image, Outcome, Reply, ToolCall, ToolResult, Usage, UserText
 from bot.domain.model import Fault, ModelError, ModelRequest, ToolSpec
-from bot.providers import faults, portable
+from bot.providers import faults, pictures, portable
 from bot.providers.api import LIMITS, Api, Json, Sdk
 
 _MAX_TOKENS = 16_000
@@ -69,18 +69,23 @@ def _messages(endpoint: Endpoint, request: ModelRequest) -> list[Json]:
         if isinstance(message, Reply):
             messages.append({"role": "assistant", "content": _assistant(endpoint, message)})
         elif messages and messages[-1]["role"] == "user":
-            messages[-1]["content"].append(_user(message))
+            messages[-1]["content"] += _user(message)
         else:
-            messages.append({"role": "user", "content": [_user(message)]})
+            messages.append({"role": "user", "content": _user(message)})
     return messages
 
 
-def _user(message: UserText | ToolResult) -> Json:
+def _user(message: UserText | ToolResult) -> list[Json]:
     text = portable.text(message.text)
     if isinstance(message, UserText):
-        return {"type": "text", "text": text}
+        return [{"type": "text", "text": text}, *map(_image, message.images)]
     id, failed = portable.call_id(message.call_id), message.outcome is Outcome.FAILED
-    return {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed}
+    return [{"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed}]
+
+
+def _image(image: Image) -> Json:
+    source = {"type": "base64", "media_type": image.media_type, "data": pictures.encoded(image)}
+    return {"type": "image", "source": source}
 
 
 def _assistant(endpoint: Endpoint, reply: Reply) -> list[Json]:
@@ -111,6 +116,7 @@ def _text(blocks: Iterable[Json]) -> str:
 
 class _Reader:
     def __init__(self, endpoint: Endpoint) -> None:
+        self.pieces: list[str] = []
         self._endpoint = endpoint
         self._blocks: dict[int, Json] = {}
         self._counts: Json = {}
@@ -124,6 +130,8 @@ class _Reader:
                 if field := _DELTA_FIELDS.get(delta["type"]):
                     block = self._blocks[event["index"]]
                     block[field] = block.get(field, "") + delta[field]
+                    if field == "text" and delta[field]:
+                        self.pieces.append(delta[field])
             case "content_block_start":
                 self._blocks[event["index"]] = event["content_block"]
             case "message_start":

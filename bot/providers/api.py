@@ -31,6 +31,9 @@ class Sdk:
 class Reader(Protocol):
     """Gathers one stream's events into a reply."""
 
+    pieces: list[str]
+    """The answer's text so far, without thinking. Only ever appended to."""
+
     def feed(self, event: Json) -> bool:
         """Return whether that was the last event. Raises `ModelError` for an error event."""
 

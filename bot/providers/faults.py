@@ -47,6 +47,8 @@ _STATUSES = {
 # Anthropic, vLLM and OpenRouter give these no code of their own.
 _TOO_LONG = re.compile(r"prompt is too long|exceed context limit|maximum (context|model) length")
 _NO_CREDIT = "credit balance is too low"
+# A text-only model: llama.cpp and Ollama report it as a 500, and OpenRouter as a 404.
+_NO_PICTURES = "image input"
 
 
 def from_response(response: httpx2.Response) -> ApiError:
@@ -74,6 +76,8 @@ def _classify(body: object, status: int | None, retry_after: float | None) -> Ap
 
 
 def _uncoded(status: int | None, message: str) -> Fault:
+    if _NO_PICTURES in message:
+        return Fault.REJECTED
     if status in _STATUSES:
         return _STATUSES[status]
     if _TOO_LONG.search(message):

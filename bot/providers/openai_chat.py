@@ -7,8 +7,10 @@ from pydantic_core import to_json
 from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Reply, Usage, UserText
 from bot.domain.model import Fault, ModelError, ModelRequest, ToolSpec
-from bot.providers import faults, openai_sdk, portable
+from bot.providers import faults, openai_sdk, pictures, portable
 from bot.providers.api import Api, Json
+
+_Content = str | list[Json]
 
 _FINISHES = {"length": Finish.CUT, "content_filter": Finish.REFUSED}
 _FAILURES = ("error", "abort")
@@ -39,17 +41,31 @@ def _messages(endpoint: Endpoint, request: ModelRequest) -> list[Json]:
     for message in request.messages:
         if isinstance(message, Reply):
             messages.append(_assistant(endpoint, message))
-            continue
-        text = portable.text(message.text)
-        if not isinstance(message, UserText):
-            messages.append(
-                {"role": "tool", "tool_call_id": portable.call_id(message.call_id), "content": text}
-            )
+        elif not isinstance(message, UserText):
+            id, text = portable.call_id(message.call_id), portable.text(message.text)
+            messages.append({"role": "tool", "tool_call_id": id, "content": text})
         elif messages and messages[-1]["role"] == "user":  # Many chat templates insist on alternating roles.
-            messages[-1]["content"] += f"\n\n{text}"
+            messages[-1]["content"] = _joined(messages[-1]["content"], _user(message))
         else:
-            messages.append({"role": "user", "content": text})
+            messages.append({"role": "user", "content": _user(message)})
     return messages
+
+
+def _user(message: UserText) -> _Content:
+    """Text alone stays a string, which is all that some servers take."""
+    text = portable.text(message.text)
+    images = [{"type": "image_url", "image_url": {"url": pictures.data_url(i)}} for i in message.images]
+    return [*_parts(text), *images] if images else text
+
+
+def _joined(first: _Content, second: _Content) -> _Content:
+    if isinstance(first, str) and isinstance(second, str):
+        return f"{first}\n\n{second}"
+    return [*_parts(first), *_parts(second)]
+
+
+def _parts(content: _Content) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def _assistant(endpoint: Endpoint, reply: Reply) -> Json:
@@ -81,8 +97,8 @@ class _Call:
 
 class _Reader:
     def __init__(self, endpoint: Endpoint) -> None:
+        self.pieces: list[str] = []
         self._endpoint = endpoint
-        self._text: list[str] = []
         self._refusal: list[str] = []
         self._calls: list[_Call] = []
         self._reasoning: list[str] = []
@@ -114,14 +130,14 @@ class _Reader:
         reasoning = {"reasoning_content": "".join(self._reasoning), "reasoning_details": self._details}
         fields = {key: value for key, value in reasoning.items() if value}
         native = portable.native(self._endpoint, [fields]) if calls and fields else None
-        return Reply("".join(self._text or self._refusal), calls, finish, self._usage, native)
+        return Reply("".join(self.pieces or self._refusal), calls, finish, self._usage, native)
 
     def _add(self, delta: Json) -> None:
         for field, value in delta.items():
             if not value:
                 continue
             if field == "content":
-                self._text.append(value)
+                self.pieces.append(value)
             elif field == "refusal":
                 self._refusal.append(value)
             elif field == "reasoning_content":

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Reply, UserText
 from bot.domain.model import ModelRequest, ToolSpec
-from bot.providers import faults, openai_sdk, portable
+from bot.providers import faults, openai_sdk, pictures, portable
 from bot.providers.api import Api, Json
 
 
@@ -42,11 +42,20 @@ def _input(endpoint: Endpoint, request: ModelRequest) -> list[Json]:
         if isinstance(message, Reply):
             items += _assistant(endpoint, message)
         elif isinstance(message, UserText):
-            items.append({"role": "user", "content": portable.text(message.text)})
+            items.append({"role": "user", "content": _user(message)})
         else:
             id, output = portable.call_id(message.call_id), portable.text(message.text)
             items.append({"type": "function_call_output", "call_id": id, "output": output})
     return items
+
+
+def _user(message: UserText) -> str | list[Json]:
+    text = portable.text(message.text)
+    images = [
+        {"type": "input_image", "image_url": pictures.data_url(image), "detail": "auto"}
+        for image in message.images
+    ]
+    return [{"type": "input_text", "text": text}, *images] if images else text
 
 
 def _assistant(endpoint: Endpoint, reply: Reply) -> list[Json]:
@@ -80,15 +89,21 @@ def _text(items: Iterable[Json]) -> str:
 
 
 class _Reader:
-    """Ignores deltas: each item comes again whole when it is done."""
+    """Deltas are only for show: each item comes again whole when it is done."""
 
     def __init__(self, endpoint: Endpoint) -> None:
+        self.pieces: list[str] = []
         self._endpoint = endpoint
         self._items: list[Json] = []
         self._response: Json | None = None
 
     def feed(self, event: Json) -> bool:
         match event.get("type", "error"):
+            case "response.output_text.delta":
+                if delta := event.get("delta"):
+                    self.pieces.append(delta)
+            case "response.content_part.added" if self.pieces and event["part"]["type"] == "output_text":
+                self.pieces.append("\n\n")
             case "response.output_item.done":
                 self._items.append(event["item"])
             case "response.completed" | "response.incomplete":

@@ -12,7 +12,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Reply
 from bot.domain.model import Fault, ModelError, ModelRequest
-from bot.providers import faults
+from bot.providers import faults, pictures
 from bot.providers.api import Api, Json
 from bot.providers.stream import read_events
 
@@ -42,7 +42,7 @@ class Provider:
         reader = self._api.reader(self.endpoint)
         async with self.open(request) as response:
             try:
-                await read_events(response, reader)
+                await read_events(response, reader, request.on_text)
                 reply = reader.reply()
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 # Readers index into events without validating them first, which is what makes them fast.
@@ -52,7 +52,7 @@ class Provider:
     @asynccontextmanager
     async def open(self, request: ModelRequest) -> AsyncIterator[httpx2.Response]:
         """The response, unread. Leaving early hangs up, and failures to send or read are `ModelError`s."""
-        content = _encode(self._api.body(self.endpoint, request))
+        content = _encode(self._api.body(self.endpoint, pictures.latest(request)))
         try:
             response = await self._sdk.client.post(
                 self._url, cast_to=httpx2.Response, content=content, stream=True

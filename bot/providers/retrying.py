@@ -5,13 +5,13 @@ A stream is only ever restarted, and nothing is kept from a failed one, so no te
 
 import logging
 import random
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.domain.messages import Reply
 from bot.domain.model import Fault, ModelError, ModelRequest
-from bot.providers import preflight
-from bot.providers.faults import Stalled
+from bot.providers import pictures, preflight
+from bot.providers.faults import ApiError, Stalled
 from bot.providers.portable import own_blocks
 from bot.providers.provider import Provider
 
@@ -36,7 +36,7 @@ class RetryingModel:
         errors = []
         for provider in self._providers:
             try:
-                return await self._persist(provider, request)
+                return await self._adapt(provider, request)
             except ModelError as error:
                 if error.fault is Fault.TOO_LONG:
                     raise
@@ -52,17 +52,28 @@ class RetryingModel:
         for provider in self._providers:
             await provider.close()
 
+    async def _adapt(self, provider: Provider, request: ModelRequest) -> Reply:
+        """Nothing that is stored in a thread may make all its requests fail."""
+        try:
+            return await self._persist(provider, request)
+        except ModelError as error:
+            last = error
+        for lacking, plainer in _plainer(provider, request, last):
+            log.info("Trying model %s without %s: %s", provider.endpoint.name, lacking, last)
+            try:
+                return await self._persist(provider, plainer)
+            except ModelError as error:
+                if error.fault is not Fault.REJECTED:
+                    raise
+                last = error
+        raise last
+
     async def _persist(self, provider: Provider, request: ModelRequest) -> Reply:
         waits: list[float] = []
         while True:
             try:
                 return await provider.complete(request)
             except ModelError as error:
-                if error.fault is Fault.REJECTED and _has_native(provider, request):
-                    # Signatures die with a change of key, account or prefix. The thread must not.
-                    log.info("Trying model %s without its reasoning: %s", provider.endpoint.name, error)
-                    request = _without_native(request)
-                    continue
                 wait = _next_wait(error, waits)
                 if wait is None:
                     raise
@@ -80,6 +91,30 @@ def _next_wait(error: ModelError, waits: Sequence[float]) -> float | None:
     else:
         wait = error.retry_after + random.uniform(0, 0.25)
     return wait if sum(waits) + wait <= _MOST_WAIT_SECONDS else None
+
+
+def _plainer(
+    provider: Provider, request: ModelRequest, error: ModelError
+) -> Iterator[tuple[str, ModelRequest]]:
+    """Each suspect is left out alone first: a text-only model may insist on having its reasoning back."""
+    blind = (
+        pictures.without(request) if pictures.any_in(request) and _pictures_suspect(request, error) else None
+    )
+    if blind:
+        yield "pictures", blind
+    # Signatures die with a change of key, account or prefix.
+    if error.fault is Fault.REJECTED and _has_native(provider, request):
+        yield "its reasoning", _without_native(request)
+        if blind:
+            yield "pictures or reasoning", _without_native(blind)
+
+
+def _pictures_suspect(request: ModelRequest, error: ModelError) -> bool:
+    if isinstance(error, ApiError) and error.status in (413, 500):  # Too many bytes, or a decoder failed.
+        return True
+    if error.fault is Fault.TOO_LONG:  # While there is history, compacting it is the better cure.
+        return not any(isinstance(message, Reply) for message in request.messages)
+    return error.fault is Fault.REJECTED
 
 
 def _has_native(provider: Provider, request: ModelRequest) -> bool:

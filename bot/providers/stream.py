@@ -1,7 +1,7 @@
 """Reads server-sent events straight from bytes. The SDKs' typed streams cost several times as much."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
 
 import httpx2
@@ -12,13 +12,19 @@ from bot.providers.api import Reader
 _GOODBYE_SECONDS = 0.25
 
 
-async def read_events(response: httpx2.Response, reader: Reader) -> None:
+async def read_events(
+    response: httpx2.Response, reader: Reader, on_text: Callable[[Sequence[str]], None] | None
+) -> None:
     """Feed the reader until the last event or the end of the body. Each event is one line of JSON."""
-    rest = b""
+    rest, shown = b"", 0
     async with aclosing(response.aiter_bytes()) as chunks:
         async for chunk in chunks:
             *lines, rest = (rest + chunk).split(b"\n")
-            if _feed(lines, reader):
+            ended = _feed(lines, reader)
+            if on_text and len(reader.pieces) > shown:
+                shown = len(reader.pieces)
+                on_text(reader.pieces)
+            if ended:
                 await _drain(chunks)
                 return
     _feed([rest], reader)

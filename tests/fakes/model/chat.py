@@ -3,8 +3,9 @@
 from tests.fakes.model.wire import (
     Item,
     SeenCall,
-    add_user,
+    add_content,
     data,
+    image_at,
     parsed,
     pieces,
     require,
@@ -14,6 +15,7 @@ from tests.fakes.model.wire import (
 )
 
 PATH = "/v1/chat/completions"
+TEXT_MARK = b'"delta":{"content":'
 KEY_ENV = "OPENAI_API_KEY"
 FINISH = {"complete": "stop", "cut": "length", "refused": "content_filter"}
 CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
@@ -25,17 +27,21 @@ def read(body, secret):
     require(len(functions) <= 128, "at most 128 tools")
     system, items = [], []
     for message in body["messages"]:
-        role, text = message["role"], text_of(message.get("content"))
+        role, content = message["role"], message.get("content")
         if role in ("system", "developer"):
-            system.append(text)
+            system.append(text_of(content))
         elif role == "user":
-            require(text, "a user message is empty")
-            add_user(items, text)
+            add_content(items, content, "text", _image)
         elif role == "tool":
-            items.append(Item("tool", text, call_id=message["tool_call_id"]))
+            items.append(Item("tool", text_of(content), call_id=message["tool_call_id"]))
         else:
-            items.append(_assistant(message, text, secret))
+            items.append(_assistant(message, text_of(content), secret))
     return "\n".join(system), tool_names([(f["name"], f["parameters"]) for f in functions]), items
+
+
+def _image(part):
+    require(part["type"] == "image_url", "unknown part")
+    return image_at(part["image_url"]["url"])
 
 
 def _assistant(message, text, secret):

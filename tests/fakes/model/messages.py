@@ -2,9 +2,21 @@
 
 import re
 
-from tests.fakes.model.wire import Item, SeenCall, add_user, named, pieces, require, sign, text_of, tool_names
+from tests.fakes.model.wire import (
+    Item,
+    SeenCall,
+    add_user,
+    image,
+    named,
+    pieces,
+    require,
+    sign,
+    text_of,
+    tool_names,
+)
 
 PATH = "/v1/messages"
+TEXT_MARK = b'"type":"text_delta"'
 KEY_ENV = "ANTHROPIC_API_KEY"
 CALL_ID = re.compile(r"[a-zA-Z0-9_-]+")
 FINISH = {"complete": "end_turn", "cut": "max_tokens", "refused": "refusal"}
@@ -49,6 +61,12 @@ def _read_user(blocks, items):
             text = text_of(block.get("content"))
             require(text or not block.get("is_error"), "an error result needs content")
             items.append(Item("tool", text, call_id=block["tool_use_id"]))
+        elif block["type"] == "image":
+            source = block["source"]
+            require(source["type"] == "base64", "unknown image source")
+            if not items or items[-1].role != "user":
+                items.append(Item("user"))
+            items[-1].images.append(image(source["media_type"], source["data"]))
         else:
             add_user(items, block["text"])
 

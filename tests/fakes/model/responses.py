@@ -6,7 +6,8 @@ from tests.fakes.model import chat
 from tests.fakes.model.wire import (
     Item,
     SeenCall,
-    add_user,
+    add_content,
+    image_at,
     named,
     parsed,
     pieces,
@@ -17,6 +18,7 @@ from tests.fakes.model.wire import (
 )
 
 PATH = "/v1/responses"
+TEXT_MARK = b'"type":"response.output_text.delta"'
 KEY_ENV = chat.KEY_ENV
 error = chat.error
 
@@ -32,14 +34,18 @@ def read(body, secret):
         if kind == "function_call_output":
             items.append(Item("tool", text_of(entry["output"]), call_id=entry["call_id"]))
         elif entry.get("role") == "user":
-            require(text_of(entry["content"]), "a user message is empty")
-            add_user(items, text_of(entry["content"]))
+            add_content(items, entry["content"], "input_text", _image)
         else:
             if not items or items[-1].role != "assistant":
                 items.append(Item("assistant"))
             _read_output(kind, entry, following, items[-1], secret)
     tools = tool_names([(tool["name"], tool["parameters"]) for tool in body.get("tools", ())])
     return body.get("instructions") or "", tools, items
+
+
+def _image(part):
+    require(part["type"] == "input_image" and part["detail"] in ("auto", "low", "high"), "unknown part")
+    return image_at(part["image_url"])
 
 
 def _read_output(kind, entry, following, item, secret):

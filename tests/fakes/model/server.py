@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from tests.fakes.base import Server
 from tests.fakes.model import chat, messages, responses
-from tests.fakes.model.steps import Cut, Raw, Say, Stall, Status, StreamError
+from tests.fakes.model.steps import Cut, Paced, Raw, Say, Stall, Status, StreamError
 from tests.fakes.model.wire import Invalid, Seen, Turn, check_history, data, require, sign
 
 APIS = {"openai-chat": chat, "openai-responses": responses, "anthropic": messages}
@@ -134,29 +134,47 @@ class FakeModel(Server):
             headers = {} if step.retry_after is None else {"Retry-After": str(step.retry_after)}
             body = step.body or wire.error(step.code, "The request failed.")
             return web.json_response(body, status=step.code, headers=headers)
+        if isinstance(step, Paced):
+            return await self._pace(wire, step, seen, request)
         faulty = isinstance(step, Cut | Stall | StreamError)
         events = self._events(wire, step.step if faulty else step, seen)
         pause = min(step.after, len(events) - 1) if faulty else len(events)
         response = web.StreamResponse(headers=STREAM)
         await response.prepare(request)
-        await self._write(response, events[:pause])
+        await self._write(wire, seen, response, events[:pause])
         match step:
             case Cut(clean=False):
                 request.transport.close()
             case Stall(until=until):
                 await (until or asyncio.Event()).wait()
-                await self._write(response, events[pause:])
+                await self._write(wire, seen, response, events[pause:])
             case StreamError(code=code):
                 await response.write(wire.stream_error(code))
         return response
 
-    async def _write(self, response, events):
-        if not self.trickle:
-            await response.write(b"".join(events))
-            return
-        for event in events:
-            await response.write(event)
-            await asyncio.sleep(0)
+    async def _pace(self, wire, step, seen, request):
+        response = web.StreamResponse(headers=STREAM)
+        await response.prepare(request)
+        for event in self._events(wire, step.step, seen):
+            is_text = wire.TEXT_MARK in event
+            if step.until and seen.sent == step.after:
+                await step.until.wait()
+            if is_text and seen.sent:
+                await asyncio.sleep(step.every)
+            await self._write(wire, seen, response, [event])
+            if is_text:
+                self.changed()
+        return response
+
+    async def _write(self, wire, seen, response, events):
+        for chunk in events if self.trickle else [b"".join(events)]:
+            if texts := chunk.count(wire.TEXT_MARK):
+                seen.sent += texts
+                seen.last_token_at = time.monotonic()
+                seen.first_token_at = seen.first_token_at or seen.last_token_at
+            await response.write(chunk)
+            if self.trickle:
+                await asyncio.sleep(0)
 
     def _events(self, wire, step, seen):
         if isinstance(step, Raw):

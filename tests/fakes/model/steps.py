@@ -107,6 +107,19 @@ class Stall:
 
 
 @dataclass
+class Paced:
+    """Each chunk of answer text is a write of its own, `every` seconds after the one before.
+
+    With `until`, the stream pauses after `after` such chunks until the event is set.
+    """
+
+    step: object
+    every: float = 0
+    until: asyncio.Event | None = None
+    after: int = 1
+
+
+@dataclass
 class StreamError:
     """Part of the step, then the API's error event inside the 200 stream."""
 

@@ -1,5 +1,6 @@
 """What the three APIs share: a neutral view of a request, and the rules that all of them enforce."""
 
+import base64
 import hashlib
 import json
 import re
@@ -9,6 +10,8 @@ from itertools import pairwise
 from pydantic_core import to_json
 
 NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+DATA_URL = re.compile(r"data:([^;]+);base64,(.+)")
+MAGIC = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8\xff", "image/gif": b"GIF8", "image/webp": b"RIFF"}
 
 
 class Invalid(Exception):
@@ -28,6 +31,12 @@ class SeenCall:
 
 
 @dataclass
+class SeenImage:
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass
 class Item:
     role: str
     """user, assistant or tool."""
@@ -35,6 +44,7 @@ class Item:
     calls: list = field(default_factory=list)
     call_id: str = ""
     thoughts: list = field(default_factory=list)
+    images: list = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -49,6 +59,15 @@ class Seen:
     at: float
     closed: bool = False
     """The client hung up before the end of the answer."""
+    sent: int = 0
+    """How many chunks of answer text have left."""
+    first_token_at: float | None = None
+    last_token_at: float | None = None
+    """By `time.monotonic`, just before the first and the latest such chunk left."""
+
+    @property
+    def images(self):
+        return [image for message in self.messages for image in message.images]
 
     @property
     def last(self):
@@ -110,6 +129,27 @@ def add_user(items, text):
         items[-1].text += f"\n\n{text}"
     else:
         items.append(Item("user", text))
+
+
+def add_content(items, content, text_type, image_of):
+    """Add a user's string or parts. `image_of` reads a part that is not text."""
+    parts = [{"type": text_type, "text": content}] if isinstance(content, str) else content
+    texts = [part["text"] for part in parts if part["type"] == text_type]
+    require(parts and all(texts), "a user message is empty")
+    add_user(items, "\n\n".join(texts))
+    items[-1].images += [image_of(part) for part in parts if part["type"] != text_type]
+
+
+def image(media_type, encoded):
+    require(len(encoded) <= 5 << 20, "an image exceeds 5 MB")
+    content = base64.b64decode(encoded, validate=True)
+    require(content.startswith(MAGIC[media_type]), f"the image is not of type {media_type}")
+    return SeenImage(media_type, content)
+
+
+def image_at(url):
+    require(match := DATA_URL.fullmatch(url), "an image is not a base64 data URL")
+    return image(*match.groups())
 
 
 def parsed(arguments):
