@@ -83,13 +83,14 @@ class Link(_Link):
 
 
 class Platform:
-    """A `Channel`, and its own `Directory` and `History`."""
+    """A `Channel`, and its own `Directory`, `History` and `Live`."""
 
     platform = "slack"
+    upload_limit = 1_000_000
 
     def __init__(self, life):
         self._life, self._world = life, life.world
-        self.directory = self.history = self
+        self.directory = self.history = self.live = self
 
     async def speaker(self, person, place, **_):
         await self._life.boundary("in a look-up", 0.1, risk=0)
@@ -123,11 +124,16 @@ class Platform:
     def fits(self, text, **_):
         return len(text) <= POST_LENGTH
 
-    async def open(self, *_, **__):
-        pass
+    def allowances(self, *_, **__):
+        return ()
 
-    async def mark(self, *_, **__):
-        pass
+    async def spell_out(self, text, *_, **__):
+        return text
+
+    async def _nothing(self, *_, **__):
+        return ()
+
+    open = mark = seen = groups = members = before = _nothing
 
     async def whisper(self, click, text, **_):
         await self._life.boundary("before a send", 0.1)
@@ -162,8 +168,12 @@ class Platform:
             if posted.now:
                 judge.revision(self._world, posted, post)
                 posted.now, posted.changed_at = post, self._world.time()
+                return True
+            return False
 
-        await self._send(effect)
+        return await self._send(effect)
+
+    update = edit
 
     async def find(self, thread, post, key, since, **_):
         world = self._world
