@@ -9,11 +9,13 @@ import discord
 
 from bot.channels.discord import render, translate
 from bot.channels.discord.clicks import Clicks
-from bot.channels.discord.client import Client, Code, Rejected
+from bot.channels.discord.client import Client
 from bot.channels.discord.connection import Connection
 from bot.channels.discord.directory import DiscordDirectory
 from bot.channels.discord.events import Events
 from bot.channels.discord.history import DiscordHistory
+from bot.channels.discord.live import DiscordLive
+from bot.channels.discord.messages import Messages
 from bot.channels.discord.sent import Sent
 from bot.channels.discord.servers import Servers
 from bot.channels.discord.threads import Threads
@@ -23,11 +25,10 @@ from bot.domain.chat import Click, MessageRef, Post, Sign
 from bot.domain.errors import SetupError
 from bot.domain.people import Thread
 
-_GONE = (Code.UNKNOWN_MESSAGE, Code.UNKNOWN_CHANNEL)
-
 
 class DiscordChannel:
     platform = translate.PLATFORM
+    upload_limit = 10 << 20
 
     def __init__(
         self, settings: DiscordSettings, env: Mapping[str, str], now: Callable[[], float] = time.time
@@ -39,6 +40,8 @@ class DiscordChannel:
         self.history = DiscordHistory(client, servers)
         self._sent = Sent(self.history, now)
         self._threads = Threads(client, servers, now)
+        self._messages = Messages(client, self._threads)
+        self.live = DiscordLive(client, self._messages)
         self._clicks = Clicks(client, now)
         self.events = Events(client, servers, self.directory, self._sent, self._clicks)
         self._connection = Connection(client, token, settings.gateway_url)
@@ -64,55 +67,21 @@ class DiscordChannel:
         await self._threads.open(thread, title)
 
     async def post(self, thread: Thread, post: Post, key: str) -> MessageRef:
-        channel = self.client.get_partial_messageable(translate.channel_id(thread))
-        message = await self.client.ask(
-            ("post", channel.id),
-            lambda: channel.send(
-                render.content(post),
-                nonce=key,
-                files=render.files(post),
-                view=render.view(post) or discord.utils.MISSING,
-                allowed_mentions=render.mentions(post),
-                suppress_embeds=True,
-            ),
-        )
-        ref = translate.ref_of(message)
+        ref = await self._messages.post(thread, post, key)
         self._sent.note(key, ref)
         return ref
 
     async def find(self, thread: Thread, post: Post, key: str, since: float) -> MessageRef | None:
         return await self._sent.find(thread, post, key, since)
 
-    async def edit(self, ref: MessageRef, post: Post | None) -> None:
-        try:
-            await self._edit(ref, post)
-        except Rejected as error:
-            if error.code == Code.THREAD_ARCHIVED:
-                await self._threads.unarchive(int(ref.channel))
-                await self._edit(ref, post)
-            elif error.code not in _GONE:
-                raise
+    async def edit(self, ref: MessageRef, post: Post | None) -> bool:
+        return await self._messages.edit(ref, post)
 
     async def mark(self, ref: MessageRef, sign: Sign) -> None:
-        message = self._message(ref)
-        await self.client.ask(("mark", ref.channel), lambda: message.add_reaction(render.REACTIONS[sign]))
+        await self._messages.mark(ref, sign)
 
     async def whisper(self, click: Click, text: str) -> None:
         await self._clicks.whisper(click, text)
-
-    async def _edit(self, ref: MessageRef, post: Post | None) -> None:
-        message = self._message(ref)
-        if post is None:
-            await self.client.ask(("delete", ref.channel), message.delete)
-            return
-        content, view, mentions = render.content(post), render.view(post), render.mentions(post)
-        await self.client.ask(
-            ("edit", ref.channel), lambda: message.edit(content=content, view=view, allowed_mentions=mentions)
-        )
-
-    def _message(self, ref: MessageRef) -> discord.PartialMessage:
-        """Unlike `Message.edit`, editing one of these leaves embeds suppressed."""
-        return self.client.get_partial_messageable(int(ref.channel)).get_partial_message(int(ref.id))
 
 
 def _token(env: Mapping[str, str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import discord
 
 from bot.channels.discord.recent import Recent
+from bot.channels.discord.throttle import Throttle
 from bot.domain.channel import Refused, TryLater
 
 T = TypeVar("T")
@@ -28,6 +29,9 @@ class Code(IntEnum):
     THREAD_EXISTS = 160004
 
 
+GONE = (Code.UNKNOWN_MESSAGE, Code.UNKNOWN_CHANNEL)
+
+
 class Rejected(Refused):
     def __init__(self, code: int) -> None:
         super().__init__(f"{code:d}")
@@ -37,6 +41,7 @@ class Rejected(Refused):
 class Client(discord.Client):
     def __init__(self, now: Callable[[], float]) -> None:
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+        self.throttle = Throttle()
         super().__init__(
             intents=discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True),
             allowed_mentions=discord.AllowedMentions.none(),
@@ -45,6 +50,7 @@ class Client(discord.Client):
             guild_ready_timeout=0.1,
             # The least that discord.py accepts. It sleeps through shorter waits itself.
             max_ratelimit_timeout=30,
+            http_trace=self.throttle.hooks,
         )
         self.listener: Callable[[str, tuple[Any, ...]], None] | None = None
         self.synced = asyncio.Event()

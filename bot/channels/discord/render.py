@@ -1,12 +1,14 @@
 """A `Post` in Discord's terms."""
 
+import asyncio
 import io
 import re
 
 import discord
 
 from bot.channels.discord.translate import snowflake_of
-from bot.domain.chat import Post, Sign
+from bot.domain.channel import Refused
+from bot.domain.chat import Draft, Post, Sign
 from bot.domain.people import id_of
 
 REACTIONS = {Sign.STEERING: "\N{EYES}", Sign.QUEUED: "\N{HOURGLASS WITH FLOWING SAND}"}
@@ -14,6 +16,9 @@ REACTIONS = {Sign.STEERING: "\N{EYES}", Sign.QUEUED: "\N{HOURGLASS WITH FLOWING 
 _MESSAGE_UNITS = 2000
 _TITLE_UNITS = 100
 _MARKUP = re.compile(r"<(?:@[!&]?|#|a?:\w+:)\d+>")
+_TABLE_RULE = re.compile(r"\|[ \t:]*-|-[ \t:]*\||^[ \t>]*:?-+:?[ \t\r]*$", re.MULTILINE)
+_CUT = "…"
+_FENCE = "```"
 _STYLES = {
     "plain": discord.ButtonStyle.secondary,
     "primary": discord.ButtonStyle.primary,
@@ -22,21 +27,55 @@ _STYLES = {
 
 
 def fits(text: str) -> bool:
-    return len(text.encode("utf-16-le", "surrogatepass")) <= 2 * _MESSAGE_UNITS
+    """The text as written must fit too, which bounds what is parsed."""
+    return _units(text) <= _MESSAGE_UNITS and _units(_markdown(text)) <= _MESSAGE_UNITS
 
 
 def thread_name(title: str) -> str:
     """A name shows mentions and emoji as raw ids, so they are left out."""
-    words = " ".join(_MARKUP.sub("", title).split())
-    cut = words.encode("utf-16-le", "replace")[: 2 * _TITLE_UNITS].decode("utf-16-le", "ignore")
-    return cut.strip() or "Conversation"
+    return cut(" ".join(_MARKUP.sub("", title).split()), _TITLE_UNITS).strip() or "Conversation"
+
+
+def cut(text: str, units: int) -> str:
+    return text.encode("utf-16-le", "replace")[: 2 * units].decode("utf-16-le", "ignore")
 
 
 def content(post: Post) -> str:
     """Stripped, because Discord strips it, and `find` compares the two."""
-    code = post.verbatim and f"```\n{post.verbatim}\n```"
+    code = post.verbatim and f"{_FENCE}\n{post.verbatim}\n{_FENCE}"
     pings = " ".join(f"<@{id_of(person)}>" for person in post.notify)
-    return "\n".join(part for part in (post.text, code, pings) if part).strip()
+    below = "".join(f"\n{part}" for part in (code, pings, post.draft and _step(post.draft)) if part)
+    text, room = _markdown(post.text), _MESSAGE_UNITS - _units(below)
+    if post.draft:
+        return (_so_far(text, room) + below).strip() or _CUT
+    # A card's text is not measured by `fits`, so a table in it may have no room to grow.
+    return ((text if _units(text) <= room else post.text) + below).strip()
+
+
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def _markdown(text: str) -> str:
+    if "|" not in text or not _TABLE_RULE.search(text):
+        return text
+    # Most replies have no table, and need not pay for importing the parser.
+    from bot.channels.discord.tables import without_tables
+
+    return without_tables(text)
+
+
+def _step(draft: Draft) -> str:
+    step = discord.utils.escape_markdown(" ".join(draft.step.split()), ignore_links=False)
+    return step and f"-# {step}"
+
+
+def _so_far(text: str, room: int) -> str:
+    """Discord shows code as code only once its fence is closed."""
+    closing = f"\n{_FENCE}"
+    if _units(text) + len(closing) * (text.count(_FENCE) % 2) > room:
+        text = cut(text, room - len(_CUT + closing)) + _CUT
+    return text.rstrip() + closing * (text.count(_FENCE) % 2)
 
 
 def mentions(post: Post) -> discord.AllowedMentions:
@@ -57,17 +96,22 @@ def view(post: Post) -> discord.ui.View | None:
     return row
 
 
-def files(post: Post) -> list[discord.File]:
+async def files(post: Post) -> list[discord.File]:
     if post.file is None:
         return []
-    return [discord.File(io.BytesIO(post.file.text.encode(errors="backslashreplace")), post.file.name)]
+    try:
+        data = await asyncio.to_thread(post.file.read)
+    except OSError as error:
+        raise Refused("unreadable_file") from error
+    return [discord.File(io.BytesIO(data), post.file.name)]
 
 
 def shows(message: discord.Message, post: Post) -> bool:
     rows = (row for row in message.components if isinstance(row, discord.ActionRow))
     values = [button.custom_id for row in rows for button in row.children]
     return (
-        message.content == content(post)
+        # A draft's text moves on, but its button names its turn.
+        (message.content == content(post) or bool(post.draft and post.buttons))
         and values == [button.value for button in post.buttons]
         and bool(message.attachments) == bool(post.file)
     )

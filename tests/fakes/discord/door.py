@@ -26,12 +26,12 @@ def respond(status, body=None, headers=()):
 
 
 async def read(request):
-    """The JSON body, and the uploaded files by name."""
+    """The JSON body, and the uploaded bytes by name."""
     if request.content_type != "multipart/form-data":
         return (await request.json() if request.can_read_body else None), {}
     form = await request.post()
     uploads = [part for part in form.values() if isinstance(part, web.FileField)]
-    return json.loads(form["payload_json"]), {part.filename: part.file.read().decode() for part in uploads}
+    return json.loads(form["payload_json"]), {part.filename: part.file.read() for part in uploads}
 
 
 class Door:

@@ -11,6 +11,7 @@ from tests.fakes.discord.things import (
     PUBLIC_THREAD,
     READ_HISTORY,
     TEXT,
+    UPLOAD_LIMIT,
     VIEW,
     ApiError,
     time_of,
@@ -62,7 +63,7 @@ class Rest:
             ("GET", "/guilds/{guild_id}/members/{user_id}", "person", self.member),
             ("GET", CHANNEL, "place", lambda _, id: self.channel(id).wire()),
             ("PATCH", CHANNEL, "reopen", self.reopen),
-            ("POST", CHANNEL + "/typing", "typing", lambda *_: None),
+            ("POST", CHANNEL + "/typing", "typing", self.typing),
             ("GET", CHANNEL + "/thread-members/{user_id}", "person", self.thread_member),
             ("GET", CHANNEL + "/messages", "history", self.history),
             ("POST", CHANNEL + "/messages", "post", self.post),
@@ -110,6 +111,12 @@ class Rest:
         if user not in self.fake.users:
             raise ApiError(400, 50033, "Invalid Recipient(s)")
         return self.channel(self.fake.dm(user)).wire()
+
+    def typing(self, request, id):
+        channel = self.channel(id)
+        for message in (*channel.log, self.fake.by_id.get(id)):
+            if message and not message.user.bot:
+                message.seen = True
 
     def member(self, request, guild_id, user_id):
         if not (guild := self.fake.guilds.get(guild_id)):
@@ -160,8 +167,10 @@ class Rest:
             raise ApiError(400, 50006, "Cannot send an empty message")
         if channel.type == FORUM:
             raise ApiError(400, 50008, "Cannot send messages in a non-text channel")
+        if any(len(data) > UPLOAD_LIMIT for data in request[FILES].values()):
+            raise ApiError(413, 40005, "Request entity too large")
         self.wake(channel)
-        extras = {"buttons": buttons_of(rows), "components": rows, "files": request[FILES], "nonce": nonce}
+        extras = {"buttons": buttons_of(rows), "components": rows, "uploads": request[FILES], "nonce": nonce}
         extras |= {"pings": pings(text, body.get("allowed_mentions")), "flags": body.get("flags") or 0}
         message = fake.write(fake.bot, channel, text, **extras)
         if nonce:
@@ -173,10 +182,12 @@ class Rest:
         if message.user is not self.fake.bot:
             raise ApiError(403, 50005, "Cannot edit a message authored by another user")
         text = content_of(body) if "content" in body else message.text
+        if not (text or body.get("components", message.components) or message.files):
+            raise ApiError(400, 50006, "Cannot send an empty message")
         if "components" in body:
             message.buttons, message.components = buttons_of(body["components"]), body["components"]
         if body.get("attachments") == []:
-            message.files = {}
+            message.files, message.attached = {}, {}
         message.flags = body.get("flags", message.flags)
         message.pings = pings(text, body.get("allowed_mentions"))
         self.fake.rewrite(message, text)

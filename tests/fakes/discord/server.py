@@ -6,6 +6,7 @@ from bisect import insort
 from contextlib import suppress
 
 from bot.config.settings import DiscordSettings
+from tests.fakes.discord.cdn import Cdn
 from tests.fakes.discord.door import Door
 from tests.fakes.discord.gateway import Gateway
 from tests.fakes.discord.rest import Rest
@@ -52,6 +53,7 @@ class FakeDiscord(FakePlatform):
         self.member_server, self.guest_server, self.unlisted_server = (self._add_guild() for _ in range(3))
         self.gateway = Gateway(self)
         self.app.router.add_get("/gateway/", self.gateway.serve)
+        self.cdn = Cdn(self)
         self._door = Door(self)
         Rest(self, self._door)
 
@@ -168,13 +170,17 @@ class FakeDiscord(FakePlatform):
     def end_waits(self):
         self._door.end_waits()
 
-    def compose(self, user, channel, text, id=None, **extras):
+    def compose(self, user, channel, text, id=None, uploads=None, **extras):
         id = id or self.snowflake()
+        attached = {name: self.cdn.store(name, data) for name, data in (uploads or {}).items()}
+        extras |= {"attached": attached, "files": {name: upload.shown for name, upload in attached.items()}}
         extras |= {"channel": channel, "user": user}
         return DiscordMessage(id, *channel.where, user.id, text, time_of(id), **extras)
 
     def write(self, user, channel, text, id=None, **extras):
         message = self.compose(user, channel, text, id, **extras)
+        if user is self.bot:
+            message.versions.append((time.monotonic(), text))
         self.messages.append(message)
         self.by_id[message.id] = message
         insort(channel.log, message, key=lambda m: int(m.id))
@@ -183,6 +189,8 @@ class FakeDiscord(FakePlatform):
 
     def rewrite(self, message, text):
         message.text, message.edited_at = text, time.time()
+        if message.user is self.bot:
+            message.versions.append((time.monotonic(), text))
         self._tell("MESSAGE_UPDATE", message.channel, message.event(self.users))
 
     def delete(self, message):

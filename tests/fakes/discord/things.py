@@ -2,18 +2,20 @@
 
 import asyncio
 import itertools
+import mimetypes
 import re
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from tests.fakes.platform import Message
+from tests.fakes.platform import SIGN_IN, Message
 
 EPOCH_MS = 1_420_070_400_000
 TEXT, DM, VOICE, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
 VIEW, READ_HISTORY = 1 << 10, 1 << 16
 EVERYDAY = 309237746752
 """The permissions of the invite link in docs/discord.md."""
+UPLOAD_LIMIT = 10 << 20
 SUPPRESS_EMBEDS, HAS_THREAD, EPHEMERAL = 4, 32, 64
 
 
@@ -136,6 +138,31 @@ class Channel:
 
 
 @dataclass(eq=False)
+class Upload:
+    id: str
+    name: str
+    data: bytes
+    """Or `SIGN_IN`."""
+    cdn: object
+
+    @property
+    def shown(self):
+        try:
+            return self.data if self.data is SIGN_IN else self.data.decode()
+        except UnicodeDecodeError:
+            return self.data
+
+    @property
+    def type(self):
+        return mimetypes.guess_type(self.name)[0] or "application/octet-stream"
+
+    def wire(self):
+        url, size = self.cdn.sign(self), 1000 if self.data is SIGN_IN else len(self.data)
+        about = {"filename": self.name, "size": size, "content_type": self.type}
+        return {"id": self.id, "url": url, "proxy_url": url, **about}
+
+
+@dataclass(eq=False)
 class DiscordMessage(Message):
     channel: Channel = field(default=None, repr=False)
     user: User = field(default=None, repr=False)
@@ -143,6 +170,8 @@ class DiscordMessage(Message):
     flags: int = field(default=0, repr=False)
     nonce: str | None = field(default=None, repr=False)
     components: list = field(default_factory=list, repr=False)
+    attached: dict = field(default_factory=dict, repr=False)
+    """Name to `Upload`."""
     reply_to: "DiscordMessage | None" = field(default=None, repr=False)
     edited_at: float | None = field(default=None, repr=False)
     started: Channel | None = field(default=None, repr=False)
@@ -167,10 +196,7 @@ class DiscordMessage(Message):
             "mentions": [users[id].wire() for id in mentioned if id in users],
             "mention_roles": re.findall(r"<@&(\d+)>", self.text),
             "components": self.components,
-            "attachments": [
-                {"id": self.id, "filename": name, "size": len(text), "url": "", "proxy_url": ""}
-                for name, text in self.files.items()
-            ],
+            "attachments": [upload.wire() for upload in self.attached.values()],
             "embeds": [],
         }
         if self.started:
@@ -212,7 +238,7 @@ class Interaction:
             "type": 3,
             "token": self.token,
             "version": 1,
-            "attachment_size_limit": 10 << 20,
+            "attachment_size_limit": UPLOAD_LIMIT,
             "channel_id": channel.id,
             "channel": channel.wire(),
             "message": self.message.wire(users),
