@@ -194,7 +194,7 @@ def test_a_secret_put_in_the_wrong_place_is_not_repeated(mistakes):
     )
     assert len(lines) == 6
     assert "hush" not in str(lines + mistakes("token = sk-hush"))
-    assert sum("come from environment variables" in line for line in lines) == 2
+    assert sum("go in .env" in line for line in lines) == 2
 
 
 def test_a_file_that_cannot_be_read_says_what_to_do(path):

@@ -43,7 +43,7 @@ def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="threadhand",
         description="An agent that a whole team shares in Slack and Discord.",
-        epilog="New here? `threadhand demo` needs no account and no config.",
+        epilog="New here? `threadhand demo` needs no account. `threadhand init` sets up your own.",
     )
     parser.add_argument("--version", action="version", version=f"threadhand {version('threadhand')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -51,6 +51,8 @@ def _parser() -> ArgumentParser:
     demo = commands.add_parser("demo", help="take a short tour in the terminal")
     demo.add_argument("--config", type=Path, metavar="FILE", help="use this file's [model]")
     demo.set_defaults(function="bot.cli.demo.command:demo")
+    _init_flags(_add(commands, "init", "bot.cli.init.command:init", "write a config, step by step"))
+    _add(commands, "doctor", "bot.cli.doctor.command:doctor", "check the set-up, and say how to fix it")
     _add(commands, "chat", "bot.cli.chat:chat", "talk to your agent in the terminal")
     _add(commands, "run", "bot.cli.run:run", "serve Slack and Discord")
     tools = commands.add_parser("tools", help="`tools review`: say what each MCP tool does")
@@ -63,6 +65,30 @@ def _parser() -> ArgumentParser:
     restore = _add(commands, "restore", "bot.cli.archive:restore", "replace the data with a backup")
     restore.add_argument("file", type=Path, metavar="FILE", help="an archive that `backup` wrote")
     return parser
+
+
+def _init_flags(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "On a terminal, it asks for what the flags leave out. Without one it asks nothing, and needs --api "
+        "and --model. Tokens and keys are never flags: it takes them from the environment, or asks."
+    )
+    add = parser.add_argument
+    add("--api", choices=("anthropic", "openai-responses", "openai-chat"), help="the model's API")
+    add("--model", metavar="NAME", help="the model's name")
+    add("--base-url", metavar="URL", help="for a model that Anthropic or OpenAI does not host")
+    add("--slack", action="store_true", help="serve Slack")
+    add("--name", default="Threadhand", help="the Slack app's name (default: %(default)s)")
+    add("--slack-api-url", metavar="URL", help="for GovSlack and proxies")
+    add("--discord", action="store_true", help="serve Discord")
+    add("--discord-app", type=int, metavar="ID", help="the Application ID, for the invite link")
+    add("--discord-api-url", metavar="URL", help="for proxies")
+    for flag, name, form, summary in (
+        ("--discord-server", "servers", "ID=TIER", "a server, and the tier that everyone in it gets"),
+        ("--owner", "owners", "PERSON", "such as slack:U012AB3CD or discord:42"),
+        ("--mcp", "mcp", "NAME=COMMAND", "an MCP server"),
+        ("--mcp-env", "mcp_env", "NAME=VARIABLE", "an environment variable for that server"),
+    ):
+        add(flag, dest=name, action="append", default=[], metavar=form, help=f"{summary}; repeatable")
 
 
 def _add(commands: Any, name: str, function: str, summary: str) -> ArgumentParser:

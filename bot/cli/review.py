@@ -33,22 +33,25 @@ Confirm one only if you know that it is true: a read runs with no approval.
 Press Enter to confirm, or type another effect, or skip. Ctrl-D saves and ends."""
 
 
-def review(config: Path) -> None:
+def review(config: Path) -> bool:
+    """Whether every tool now has an effect."""
     settings = load(config)
     if not settings.mcp:
         raise SetupError(f"{config} names no MCP server. Add an [mcp.NAME] table with its command.")
     log_to_stderr(settings, logging.WARNING)
     tools = asyncio.run(_list_tools(settings))
     undescribed = [tool for tool in tools if not rule_for(tool.name, tool.claimed_effect, settings).described]
+    effects = _interview(undescribed) if undescribed else {}
     if not undescribed:
         print(f"Nothing to review: {len(tools)} tools found, none undescribed.")
-    elif effects := _interview(undescribed):
+    elif effects:
         save_effects(config, effects)
         print(f"\nSaved {len(effects)} of {len(undescribed)} in {config}. A running engine needs a restart.")
     else:
         print("\nNothing was changed.")
     if silent := settings.mcp.keys() - {tool.name.partition(".")[0] for tool in tools}:
         raise SetupError(f"No tools came from {', '.join(sorted(silent))}. Check its command in {config}.")
+    return len(effects) == len(undescribed)
 
 
 async def _list_tools(settings: Settings) -> Sequence[Tool]:

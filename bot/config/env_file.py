@@ -22,8 +22,8 @@ class EnvFile:
         self.path = config.parent / ".env"
 
     def fill(self, env: MutableMapping[str, str]) -> None:
-        """What `env` has already wins, unless it is empty."""
-        env.update({name: value for name, value in self.read().items() if not env.get(name)})
+        """What `env` has already wins. In both, an empty value is one that has yet to be filled in."""
+        env.update({name: value for name, value in self.read().items() if value and not env.get(name)})
 
     def read(self) -> dict[str, str]:
         # A folder of that name is somebody's virtual environment.

@@ -55,7 +55,7 @@ def unknown_key(key: Key, value: object) -> Mistake:
     if key[0] == "tools" and isinstance(value, dict):
         return Mistake(key, f'needs quotes around the name of the tool: [tools."{key[1]}.{name}"]')
     if re.search(r"(token|key|secret|password)$", name, re.IGNORECASE) and isinstance(value, str):
-        return Mistake(key, "is not a setting. Remove it: tokens and keys come from environment variables")
+        return Mistake(key, "is not a setting. Remove it: tokens and keys go in .env, beside this file")
     if match := nearest(name, known):
         return Mistake(key, f"is not a setting. The nearest is {match}")
     if name in _keys(Settings) and not isinstance(value, dict):

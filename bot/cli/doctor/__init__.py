@@ -1,0 +1,1 @@
+"""`threadhand doctor`."""
