@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from bot.config.env_file import EnvFile
 from bot.config.load import load
 from bot.config.secrets import Secrets
 from bot.config.settings import Section, Settings
@@ -179,6 +180,21 @@ def test_a_mistake_is_named_with_its_file_key_and_fix(mistakes, text, expected):
     assert line.startswith(expected)
 
 
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ('\r\ndata_dir =\u00a0"x"', "A no-break space stands there"),
+        ("data_dir = \u201cx\u201d", "A left double quotation mark stands there"),
+        ("```toml", "Remove the ``` lines"),
+        (r'data_dir = "C:\Users\me"', "put it in 'single quotes'"),
+        ("data_dir = x", 'put "quotes" around text'),
+    ],
+)
+def test_a_syntax_error_names_what_was_pasted(mistakes, text, fix):
+    [line] = mistakes(text)
+    assert fix in line
+
+
 def test_mistakes_within_and_between_sections_come_in_one_go(mistakes):
     lines = mistakes('[limits]\ncard_hours = -1\n[tools."wiki.read"]\ntier = 3', model="")
     keys = {line.split()[0] for line in lines}
@@ -237,6 +253,66 @@ def test_known_secrets_are_masked_and_other_values_are_not(read):
     assert mask(hidden) == " ".join(["[secret]"] * 6)
     assert mask(json.dumps('with "quotes" inside')) == '"[secret]"'
     assert mask("Threadhand on ollama at localhost") == "Threadhand on ollama at localhost"
+
+
+@pytest.fixture
+def env_file(path):
+    def env_file(text, **options):
+        file = EnvFile(path)
+        file.path.touch(0o600)
+        file.path.write_text(text, **{"encoding": "utf-8", **options})
+        return file
+
+    return env_file
+
+
+def test_the_environment_wins_over_the_env_file_and_a_blank_is_unset(env_file):
+    text = "# Ours\nA=file\nexport B = \"b b\" # note\n\nC='${x}#'\nBLANK=\n"
+    env = {"A": "real", "B": ""}
+    env_file(text, encoding="utf-8-sig", newline="\r\n").fill(env)
+    assert env == {"A": "real", "B": "b b", "C": "${x}#"}
+
+
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [
+        ("xoxb-hush", "is not NAME=value"),
+        ("TOKEN: hush", "is not NAME=value"),
+        ("set TOKEN=hush", "is not NAME=value"),
+        ('TOKEN="hush', "is not NAME=value"),
+        ("\u200bTOKEN=hush", "is not NAME=value"),
+        ("TOKEN=hush\0", "is not NAME=value"),
+        ("TOKEN=\u201chush\u201d", "has curly quotes"),
+        ("TOKEN=hush${A}", "has a ${...}"),
+    ],
+)
+def test_a_bad_line_of_the_env_file_is_named_and_not_repeated(env_file, line, fix):
+    with pytest.raises(SetupError, match=re.escape(f".env: line 3 {fix}")) as refusal:
+        env_file(f"A=1\n\n{line}\n").read()
+    assert "hush" not in str(refusal.value).partition(".env")[2]
+
+
+@pytest.mark.parametrize("mode", [0o640, 0o604, 0o620], ids=oct)
+def test_an_env_file_that_is_open_to_others_is_refused(env_file, mode):
+    file = env_file("A=1")
+    file.path.chmod(mode)
+    with pytest.raises(SetupError, match=re.escape(f"chmod 600 {file.path}")):
+        file.read()
+
+
+def test_a_virtual_environment_named_env_is_passed_over(path):
+    (path.parent / ".env").mkdir()
+    assert EnvFile(path).read() == {}
+
+
+@pytest.mark.parametrize("value", ["xoxb-1.a_b", "it's #1 \\ ${HOME}", "two\nlines", ""])
+def test_a_saved_secret_reads_back_and_the_other_entries_stay(env_file, value):
+    file = env_file("# Ours\nB=old\nA=1")
+    file.save("B", value)
+    file.save("C", "plain")
+    assert file.read() == {"A": "1", "B": value, "C": "plain"}
+    assert file.path.read_text().startswith("# Ours\n")
+    assert file.path.read_text().endswith("\nC=plain\n")
 
 
 def test_the_template_loads_as_it_is_and_with_every_example_turned_on(read):

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from bot.config.conflicts import conflicts
-from bot.config.mistakes import Mistake, explain, unknown_key
+from bot.config.mistakes import Mistake, explain, syntax_fix, unknown_key
 from bot.config.settings import Settings
 from bot.config.text_file import read_text
 from bot.domain.errors import SetupError
@@ -43,7 +43,4 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         cause = str(error).replace("end of document", f"line {len(text.splitlines())}, the end of the file")
-        raise SetupError(
-            f"{path}: not valid TOML: {cause}. Look for a repeated key, an unclosed bracket or a pasted "
-            'non-breaking space, and put "straight quotes" around text and around keys that hold : or *.'
-        ) from None
+        raise SetupError(f"{path}: not valid TOML: {cause}. {syntax_fix(text, cause)}.") from None

@@ -1,7 +1,8 @@
-"""Puts what pydantic found into an operator's words."""
+"""Puts what tomllib and pydantic found into an operator's words."""
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args, get_origin
@@ -39,6 +40,25 @@ class Mistake:
 
     def __str__(self) -> str:
         return f"{''.join(map(_written, self.key)).removeprefix('.')} {self.fix}."
+
+
+def syntax_fix(text: str, cause: str) -> str:
+    """For what stands where tomllib stopped. It never quotes the line, which could hold a secret."""
+    rest = ""
+    if at := re.search(r"line (\d+), column (\d+)", cause):
+        line, column = text.split("\n")[int(at[1]) - 1], int(at[2]) - 1
+        rest = line[column:]
+        if "\\" in line[:column]:
+            return "If that is a Windows path, put it in 'single quotes', which leave backslashes alone"
+    if rest.startswith("```"):
+        return "Remove the ``` lines that were copied with it"
+    if not rest[:1].isascii():
+        name = unicodedata.name(rest[0], "hidden character").lower()
+        return f'A {name} stands there. Retype it, with plain spaces and "straight quotes"'
+    return (
+        'Look for a repeated key or an unclosed bracket, and put "quotes" around text and around keys that '
+        "hold : or *"
+    )
 
 
 def explain(error: ErrorDetails) -> Mistake:
