@@ -60,6 +60,9 @@ class Rest:
             ("GET", "/oauth2/applications/@me", "application", self.application),
             ("PUT", "/applications/{application_id}/commands", "commands", lambda *_: []),
             ("POST", "/users/@me/channels", "direct", self.direct),
+            ("GET", "/users/@me/guilds", "servers", self.servers),
+            ("GET", "/guilds/{guild_id}", "server", self.server),
+            ("GET", "/guilds/{guild_id}/channels", "places", lambda _, id: self.guild(id).wire()["channels"]),
             ("GET", "/guilds/{guild_id}/members/{user_id}", "person", self.member),
             ("GET", CHANNEL, "place", lambda _, id: self.channel(id).wire()),
             ("PATCH", CHANNEL, "reopen", self.reopen),
@@ -104,7 +107,21 @@ class Rest:
     def application(self, request):
         bot = self.fake.bot
         about = {"id": bot.id, "name": bot.name, "description": "", "icon": None, "owner": bot.wire()}
-        return about | {"bot_public": False, "bot_require_code_grant": False, "verify_key": "", "flags": 0}
+        about |= {"flags": self.fake.message_content << 19, **self.fake.application}
+        return about | {"bot_public": False, "bot_require_code_grant": False, "verify_key": ""}
+
+    def servers(self, request):
+        joined = [guild.wire() for guild in self.fake.guilds.values() if self.fake.bot_id in guild.members]
+        return [{"id": guild["id"], "name": guild["name"]} for guild in joined]
+
+    def server(self, request, id):
+        only_in_events = ("unavailable", "member_count", "members", "channels", "threads")
+        return {key: value for key, value in self.guild(id).wire().items() if key not in only_in_events}
+
+    def guild(self, id):
+        if id not in self.fake.guilds or self.fake.bot_id not in self.fake.guilds[id].members:
+            raise ApiError(404, 10004, "Unknown Guild")
+        return self.fake.guilds[id]
 
     def direct(self, request):
         user = str(request[BODY]["recipient_id"])

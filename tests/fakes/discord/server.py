@@ -44,6 +44,8 @@ class FakeDiscord(FakePlatform):
         self.token = "loopback.discord.token"
         self.message_content = True
         """The portal's switch for the privileged intent."""
+        self.application = {}
+        """Fields that replace the application's own, such as `owner`."""
         self.nonce_seconds = 180
         self.snowflake = Snowflakes()
         self.bot = User(self.snowflake(), "Threadhand", bot=True)
