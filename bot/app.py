@@ -22,6 +22,7 @@ from bot.store.database import Database, open_database
 from bot.tools.builtins import builtins
 from bot.tools.catalog import Catalog, from_servers
 from bot.tools.executor import Executor
+from bot.tools.files import file_tools
 from bot.tools.mcp.servers import open_servers
 
 Clock = Callable[[], float]
@@ -58,7 +59,9 @@ def build_engine(
 ) -> Engine:
     window = settings.model.context_window
     length = max(1000, min(RESULT_LENGTH, window // 2))
-    executor = Executor(Catalog([*from_servers(tools, settings), *builtins(length)]), mask, length)
+    executor = Executor(
+        Catalog([*from_servers(tools, settings), *builtins(length), *file_tools(length)]), mask, length
+    )
     agent = Agent(model, executor, settings.instructions, window, settings.limits.steps_per_turn)
     return Engine(Services(settings, db, connections, People(settings, connections), agent, mask, now))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.agent import prompt
 from bot.agent.turn import Turn
-from bot.domain.messages import Entry, Reply, Summary, ToolResult, UserText
+from bot.domain.messages import Entry, Reply, Said, Summary, ToolResult, UserText
 from bot.domain.model import Fault, Model, ModelError, ModelRequest
 from bot.domain.text import clip, storable
 
@@ -20,11 +20,16 @@ PATIENCE_SECONDS = 120
 DUE_AT, WORTH_IT_AT, TAIL = 0.75, 0.25, 0.2
 """Shares of the window."""
 _SMALLEST_CHUNK = 1000
+_IMAGE_TOKENS = 1600
 
 
 def _tokens(text: str) -> int:
     """Errs high for prose. Counting bytes keeps it near for scripts that take a token per character."""
     return len(text.encode(errors="replace")) * 2 // 7
+
+
+def _size(entry: Entry) -> int:
+    return _tokens(_written(entry)) + (_IMAGE_TOKENS * len(entry.images) if isinstance(entry, Said) else 0)
 
 
 def _written(entry: Entry) -> str:
@@ -54,7 +59,7 @@ class Compactor:
             if isinstance(entry, Reply) and entry.usage.total and not summarised:
                 return total + entry.usage.total
             summarised = summarised or isinstance(entry, Summary)
-            total += _tokens(_written(entry))
+            total += _size(entry)
         return total + self._fixed
 
     def is_due(self, entries: Sequence[Entry]) -> bool:
@@ -81,7 +86,7 @@ class Compactor:
         room = TAIL * min(self.window, self.size(entries))
         cut = len(entries)
         for position in range(len(entries) - 1, 0, -1):
-            room -= _tokens(_written(entries[position]))
+            room -= _size(entries[position])
             if room < 0:
                 break
             if not isinstance(entries[position], ToolResult | Summary):

@@ -56,7 +56,8 @@ class Agent:
         """On a context error, summarise all but the latest entries, and then those too."""
         shrinks = [True, False]
         while True:
-            request = ModelRequest(self._system, prompt.messages(turn.entries), self.executor.catalog.specs)
+            messages = prompt.messages(turn.entries, turn.workspace.data_dir)
+            request = ModelRequest(self._system, messages, self.executor.catalog.specs, turn.on_text)
             try:
                 async with turn.interruptible():
                     return await self._model.complete(request)

@@ -25,6 +25,9 @@ class Turn(Scope, Protocol):
     def asked(self) -> Sequence[Said]:
         """What this request's speaker has said in it, as far as the live context shows."""
 
+    def on_text(self, pieces: Sequence[str]) -> None:
+        """The reply so far, for show."""
+
     def count(self, usage: Usage) -> None:
         """One model call was made."""
 

@@ -40,7 +40,7 @@ def _table(value: object) -> Table:
 def _listed(people: Table) -> Iterator[tuple[str, str]]:
     for tier, listed in people.items():
         if isinstance(listed, list):
-            yield from ((tier, person) for person in listed if PERSON.fullmatch(str(person)))
+            yield from ((tier, person) for person in listed if isinstance(person, str))
 
 
 def _schedule_conflicts(

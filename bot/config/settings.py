@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from bot.config.values import (
+    Address,
     Amount,
     AnyTier,
     ApproverWord,
@@ -22,6 +23,7 @@ from bot.config.values import (
     KeyVariable,
     Moment,
     PersonKey,
+    PersonOrGroupKey,
     PlaceKey,
     ServedTier,
     ServerName,
@@ -56,6 +58,8 @@ class SlackSettings(Section):
     api_url: HttpUrl = "https://slack.com/api/"
     ping_seconds: Amount = 10
     history_calls_per_minute: Count = 40
+    agent_pane: Flag = False
+    listen: Address | None = None
 
 
 class DiscordSettings(Section):
@@ -65,11 +69,11 @@ class DiscordSettings(Section):
 
 
 class People(Section):
-    owner: tuple[PersonKey, ...] = ()
-    admin: tuple[PersonKey, ...] = ()
-    member: tuple[PersonKey, ...] = ()
-    guest: tuple[PersonKey, ...] = ()
-    blocked: tuple[PersonKey, ...] = ()
+    owner: tuple[PersonOrGroupKey, ...] = ()
+    admin: tuple[PersonOrGroupKey, ...] = ()
+    member: tuple[PersonOrGroupKey, ...] = ()
+    guest: tuple[PersonOrGroupKey, ...] = ()
+    blocked: tuple[PersonOrGroupKey, ...] = ()
 
     def tiers(self) -> dict[str, Tier]:
         return {person: tier for tier in Tier for person in getattr(self, str(tier))}

@@ -16,6 +16,7 @@ from bot.domain.people import Tier
 from bot.domain.tools import Approver
 
 PERSON = re.compile(r"slack:[UW][A-Z0-9]+|discord:[0-9]+|terminal:[\w.-]+")
+GROUP = re.compile(r"slack:group:S[A-Z0-9]+|discord:role:[0-9]+")
 PLACE = re.compile(r"slack:[CGD][A-Z0-9]+|discord:[0-9]+|terminal:[\w.-]+")
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
@@ -70,6 +71,18 @@ def _url(*schemes: str) -> AfterValidator:
         return value
 
     return AfterValidator(check)
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    return host.strip("[]"), int(port)
+
+
+def _address(value: object) -> object:
+    shaped = isinstance(value, str) and re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):([0-9]{1,5})", value)
+    if not shaped or not 0 < int(shaped[1]) < 65_536:
+        raise ValueError('must be a host and a port, such as "127.0.0.1:3000"')
+    return value
 
 
 def _command(value: object) -> object:
@@ -146,6 +159,15 @@ PersonKey = Annotated[
         "a name. Use Copy member ID in a Slack profile, or Copy User ID in Discord's developer mode",
     ),
 ]
+PersonOrGroupKey = Annotated[
+    str,
+    _matching(
+        re.compile(f"{PERSON.pattern}|{GROUP.pattern}"),
+        'must be a platform and a user id, such as "slack:U012AB3CD" or "discord:80351110224678912", or a '
+        'group, such as "slack:group:S012AB3CD" or "discord:role:41771983423143937", not a name. '
+        "Anyone can see their own id by sending the bot !whoami",
+    ),
+]
 PlaceKey = Annotated[
     str,
     _matching(
@@ -179,6 +201,7 @@ Count = Annotated[int, Field(strict=True, gt=0)]
 Amount = Annotated[float, Field(strict=True, gt=0, le=1_000_000)]
 HttpUrl = Annotated[str, _url("https", "http")]
 SocketUrl = Annotated[str, _url("wss", "ws")]
+Address = Annotated[str, BeforeValidator(_address)]
 Folder = Annotated[Path, AfterValidator(_home)]
 Command = Annotated[tuple[str, ...], BeforeValidator(_command)]
 Template = Annotated[str, AfterValidator(_template)]

@@ -1,16 +1,18 @@
 """What a conversation does next: one turn at a time, one speaker for each, in order of arrival."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.agent.compaction import Compactor
-from bot.conversations import commands, offers
+from bot.conversations import cards, commands, offers
+from bot.conversations.reading import Reading
+from bot.conversations.services import Services
 from bot.domain import voice
-from bot.domain.messages import Entry, Note, Said
+from bot.domain.chat import MessageRef
+from bot.domain.messages import Entry, Note
 from bot.domain.people import Speaker, Tier
 from bot.store import actions, conversations, inbox, log, outbox, turns
 from bot.store.conversations import Conversation
@@ -30,14 +32,28 @@ class Transcript:
     entries: Sequence[Entry]
 
 
+@dataclass(slots=True)
+class Known:
+    """What has been looked up for the next turn. An item that is edited meanwhile is no longer in it."""
+
+    speakers: dict[str, Speaker] = field(default_factory=dict)
+    readings: dict[Item, Reading] = field(default_factory=dict)
+    earlier: Sequence[Entry] | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Waiting:
-    """There is work, once these people have been looked up."""
+    """There is work, once these things have been looked up."""
 
-    place: str
-    people: frozenset[str]
+    conversation: Conversation
     holder: str
     """Whose share of the slots it takes."""
+    person: str | None = None
+    items: Sequence[Item] = ()
+    before: MessageRef | None = None
+    """The thread's posts up to this one."""
+    asking: MessageRef | None = None
+    """The message that the turn is for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,43 +68,66 @@ class Start:
 
 
 def admit(
-    conn: Connection,
-    id: int,
-    speakers: Mapping[str, Speaker],
-    cached: Transcript | None,
-    compactor: Compactor,
-    now: float,
+    conn: Connection, id: int, known: Known, cached: Transcript | None, services: Services, now: float
 ) -> Start | Waiting | None:
     """Deals with whatever needs no turn on the way. After a crash, this same path finds the running turn."""
     while True:
-        turn = next((turn for turn in turns.unfinished(conn, id) if turn.state is not turns.State.HELD), None)
-        queue = [] if turn else inbox.queue(conn, id)
-        waiting = [item for item in queue if item.state is State.WAITING]
-        if not turn and not waiting:
+        unfinished = turns.unfinished(conn, id)
+        if unfinished and unfinished[0].state is not turns.State.HELD:
+            return _go_on(conn, conversations.get(conn, id), unfinished[0], known, cached)
+        queue = inbox.queue(conn, id)
+        if not (waiting := [item for item in queue if item.state is State.WAITING]):
             return None
-        conversation = conversations.get(conn, id)
-        if turn:
-            if turn.speaker.person not in speakers:
-                return Waiting(conversation.place, frozenset([turn.speaker.person]), turn.speaker.person)
-            resumed = turn.state is turns.State.RUNNING
-            turn = turns.take(conn, turn, speakers[turn.speaker.person])
-            action = actions.get(conn, turn.action) if turn.action else None
-            return Start(conversation, turn, _transcript(conn, conversation, cached), action, resumed=resumed)
-
-        head, asks = waiting[0], _merged(waiting, now)
-        heard = [item for item in queue if item.state is State.CONTEXT and item.id < asks[-1].id]
-        people = frozenset(item.person for item in (head, *heard))
-        if not people <= speakers.keys():
-            return Waiting(conversation.place, people, SCHEDULES if head.kind is Kind.TASK else head.person)
-        if not _turned_away(conn, conversation, head, speakers[head.person], now):
-            if head.kind is not Kind.COMMAND:
-                _keep_their_place(conn, head.person, waiting[len(asks) :])
-                transcript = _transcript(conn, conversation, cached)
-                return _start(conn, conversation, asks, heard, speakers, transcript, len(waiting) > len(asks))
+        conversation, head, asks = conversations.get(conn, id), waiting[0], _merged(waiting, now)
+        answered = head.kind is not Kind.COMMAND and not _is_stale(head, now)
+        heard = [item for item in queue if answered and item.state is State.CONTEXT and item.id < asks[-1].id]
+        if missing := _missing(conn, conversation, [*heard, *asks] if answered else [], head, known, cached):
+            return missing
+        speaker = known.readings[head].said.speaker if answered else known.speakers[head.person]
+        if _turned_away(conn, conversation, head, speaker, now):
+            continue
+        if head.kind is Kind.COMMAND:
             inbox.finish(conn, [head])
-            commands.execute(
-                conn, commands.Invocation(conversation, speakers[head.person], head, compactor, now)
-            )
+            commands.execute(conn, commands.Invocation(conversation, speaker, head, services, now))
+        elif not (
+            unfinished and head.kind is Kind.ASK and cards.answer_in_thread(conn, conversation, speaker)
+        ):
+            _keep_their_place(conn, head.person, waiting[len(asks) :])
+            transcript = _transcript(conn, conversation, cached)
+            start = _start(conn, conversation, asks, heard, known, transcript, now)
+            return replace(start, more=len(waiting) > len(asks))
+
+
+def _go_on(
+    conn: Connection, conversation: Conversation, turn: TurnRecord, known: Known, cached: Transcript | None
+) -> Start | Waiting:
+    person, resumed = turn.speaker.person, turn.state is turns.State.RUNNING
+    if person not in known.speakers:
+        return Waiting(conversation, holder=person, person=person)
+    turn = turns.take(conn, turn, known.speakers[person])
+    action = actions.get(conn, turn.action) if turn.action else None
+    return Start(conversation, turn, _transcript(conn, conversation, cached), action, resumed=resumed)
+
+
+def _missing(
+    conn: Connection,
+    conversation: Conversation,
+    items: Sequence[Item],
+    head: Item,
+    known: Known,
+    cached: Transcript | None,
+) -> Waiting | None:
+    if not items:
+        return None if head.person in known.speakers else Waiting(conversation, head.person, head.person)
+    ref = head.source.ref if head.source else None
+    mid_thread = ref and conversation.thread not in ("", ref.id) and known.earlier is None and not cached
+    before = (
+        ref if mid_thread and not conversation.context_from and not log.end(conn, conversation.id) else None
+    )
+    if (unread := [item for item in items if item not in known.readings]) or before:
+        holder = SCHEDULES if head.kind is Kind.TASK else head.person
+        return Waiting(conversation, holder, items=unread, before=before, asking=ref)
+    return None
 
 
 def _is_stale(item: Item, now: float) -> bool:
@@ -149,28 +188,28 @@ def _start(
     conversation: Conversation,
     asks: Sequence[Item],
     heard: Sequence[Item],
-    speakers: Mapping[str, Speaker],
+    known: Known,
     transcript: Transcript,
-    more: bool,
+    now: float,
 ) -> Start:
     head, items = asks[0], sorted([*asks, *heard], key=lambda item: item.id)
     purpose = Purpose.REPORT if head.kind is Kind.TASK else Purpose.ANSWER
+    speaker, readings = known.readings[head].said.speaker, [known.readings[item] for item in items]
     turn = TurnRecord(
-        conversation.id,
-        token_hex(8),
-        purpose,
-        turns.State.RUNNING,
-        speakers[head.person],
-        head.sent_at,
-        tries=1,
+        conversation.id, token_hex(8), purpose, turns.State.RUNNING, speaker, head.sent_at, tries=1
     )
-    turn = turns.add(conn, turn)
-    added: list[Entry] = [_SCHEDULED] if purpose is Purpose.REPORT else []
-    added += (
-        Said(speakers[item.person], item.text, item.sent_at, item.id, overheard=item.kind is Kind.HEARD)
-        for item in items
-        if speakers[item.person].tier is not Tier.BLOCKED
-    )
+    asked = turns.Checkpoint(asked=tuple(known.readings[item].said for item in asks))
+    turn = turns.add(conn, replace(turn, checkpoint=asked))
+    added: list[Entry] = [_SCHEDULED] if purpose is Purpose.REPORT else [*(known.earlier or ())]
+    added += (reading.said for reading in readings if reading.said.speaker.tier is not Tier.BLOCKED)
     log.append(conn, conversation.id, turn.id, transcript.first + len(transcript.entries), added)
-    inbox.finish(conn, items)
-    return Start(conversation, turn, Transcript(transcript.first, [*transcript.entries, *added]), more=more)
+    consume(conn, conversation.id, dict(zip(items, readings, strict=True)), now)
+    return Start(conversation, turn, Transcript(transcript.first, [*transcript.entries, *added]))
+
+
+def consume(conn: Connection, conversation: int, readings: Mapping[Item, Reading], now: float) -> None:
+    """In the transaction that appends them to the log."""
+    inbox.finish(conn, readings)
+    for reading in readings.values():
+        if reading.problems:
+            outbox.say(conn, conversation, voice.files_failed(reading.problems), now)

@@ -7,10 +7,12 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from bot.domain import voice
-from bot.domain.chat import Button, File, Post
+from bot.domain.chat import FORM, Button, File, Post
 from bot.domain.messages import Outcome, Usage
+from bot.domain.people import Speaker
 from bot.store import actions, outbox, turns
 from bot.store.actions import Action, Decision, State
+from bot.store.conversations import Conversation
 
 INLINE_UNITS = 1000
 """Arguments longer than this, in UTF-16 units, go in a file: Discord's whole message is 2,000."""
@@ -57,11 +59,25 @@ def settle(
         turns.add(conn, replace(follow_up, stopped_by=stopped_by))
 
 
+def answer_in_thread(conn: Connection, conversation: Conversation, speaker: Speaker) -> bool:
+    """Whoever is asked something and writes instead has answered. Their message steers the follow-up."""
+    for action in actions.pending(conn, conversation.id):
+        if action.call.is_question and action.requester.person == speaker.person:
+            settle(conn, action, State.APPROVED, Decision(speaker, conversation.place))
+            return True
+    return False
+
+
 def expire_overdue(conn: Connection, now: float) -> float | None:
     """Returns when the next card expires."""
     for action in actions.overdue(conn, now):
         settle(conn, action, State.EXPIRED)
-        outbox.say(conn, action.conversation, voice.card_expired(action.call.tool), now)
+        outbox.say(
+            conn,
+            action.conversation,
+            voice.QUESTION_EXPIRED if action.call.is_question else voice.card_expired(action.call.tool),
+            now,
+        )
     return actions.next_expiry(conn)
 
 
@@ -75,17 +91,40 @@ def blank(conn: Connection, action: Action) -> None:
 
 
 def verdict(action: Action, outcome: Outcome | None = None) -> str:
+    if action.decision and action.call.is_question:
+        return voice.answered(action.decision.answer) if action.state is State.APPROVED else voice.SKIPPED
     if action.decision:
         name = action.decision.by.name
         return voice.approved(name, outcome) if action.state is State.APPROVED else voice.denied(name)
     return voice.EXPIRED if action.state is State.EXPIRED else voice.WITHDRAWN
 
 
+def on_page(action: Action) -> Post:
+    """A page holds no file, and nobody may approve what they cannot see."""
+    card = _card(action)
+    return Post(f"{card.text}\n- {voice.DECIDE_ON_THE_CARD}") if card.file else card
+
+
 def _label(action: Action) -> str:
     return f"card:{action.id}"
 
 
+def _question(action: Action) -> Post:
+    arguments, name = action.call.arguments, action.requester.name
+    if action.state is not State.PENDING:
+        return Post(voice.question(name, arguments["question"], verdict(action)))
+    choices = enumerate(arguments.get("choices", ()))
+    buttons = [
+        Button(" ".join(choice.split()), f"choose:{action.id}:{n}", "primary") for n, choice in choices
+    ]
+    buttons.append(Button(voice.OTHER if buttons else voice.ANSWER, f"{FORM}{action.id}"))
+    buttons.append(Button(voice.SKIP, f"deny:{action.id}"))
+    return Post(voice.question(name, arguments["question"]), buttons=tuple(buttons))
+
+
 def _card(action: Action, outcome: Outcome | None = None) -> Post:
+    if action.call.is_question:
+        return _question(action)
     call, who, pending = action.call, action.requester, action.state is State.PENDING
     lines = (
         voice.card_terms(call.reason, call.approver, action.expires_at)

@@ -7,14 +7,16 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.agent.compaction import Compactor
 from bot.conversations import cards, offers, stopping
+from bot.conversations.services import Services
 from bot.domain import voice
+from bot.domain.chat import CommandSpec
 from bot.domain.people import Speaker, Tier
 from bot.store import actions, conversations, inbox, log, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind
 from bot.store.signals import Erased, emit
+from bot.tools.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +24,7 @@ class Invocation:
     conversation: Conversation
     speaker: Speaker
     item: Item
-    compactor: Compactor
+    services: Services
     now: float
 
 
@@ -31,6 +33,10 @@ class Command:
     summary: str
     run: Callable[[Connection, Invocation], str | None] | None = None
     """Returns what to say."""
+    tells: Callable[[Speaker], str] | None = None
+    """In place of `run`, for one that needs no conversation."""
+    private: bool = False
+    """As a slash command, only its sender gets the answer."""
     urgent: bool = False
     """Bypasses the queue."""
     guarded: bool = False
@@ -50,8 +56,11 @@ def execute(conn: Connection, called: Invocation) -> None:
     name = called.item.text.split()[0].removeprefix("!")
     command = COMMANDS[name]
     trusted = not conversation.shared or speaker.person == conversation.starter or speaker.tier >= Tier.ADMIN
-    assert command.run, "a command that carries text is never queued as a command"
-    if answer := command.run(conn, called) if trusted or not command.guarded else voice.starter_only(name):
+    if command.guarded and not trusted:
+        answer: str | None = voice.starter_only(name)
+    else:
+        answer = command.run(conn, called) if command.run else command.tells and command.tells(speaker)
+    if answer:
         outbox.say(conn, conversation.id, answer, called.now)
 
 
@@ -64,20 +73,20 @@ def _stop(conn: Connection, called: Invocation) -> str | None:
 
 
 def _status(conn: Connection, called: Invocation) -> str:
-    id = called.conversation.id
+    id, compactor = called.conversation.id, called.services.agent.compactor
     running = [turn for turn in turns.unfinished(conn, id) if turn.state is turns.State.RUNNING]
     return voice.status(
         running[0].speaker.name if running else None,
         sum(item.state is inbox.State.WAITING for item in inbox.queue(conn, id)),
         len(actions.pending(conn, id)),
-        called.compactor.size(log.read(conn, id, called.conversation.context_from)),
-        called.compactor.window,
+        compactor.size(log.read(conn, id, called.conversation.context_from)),
+        compactor.window,
         turns.usage_of(conn, id).total,
         called.speaker.tier,
     )
 
 
-def _help(_conn: Connection, _called: Invocation) -> str:
+def _help(_speaker: Speaker) -> str:
     lines = (f"- `!{name}{' TEXT' if c.carries else ''}`: {c.summary}" for name, c in COMMANDS.items())
     return "\n".join([voice.HELP, "", *lines])
 
@@ -108,6 +117,8 @@ def _forget(conn: Connection, called: Invocation) -> str:
     for part in (log, actions, outbox):
         part.erase(conn, id)
     conversations.update(conn, id, title="")
+    # Before the commit, so that no crash can leave them behind. Doing it twice is harmless.
+    Workspace(called.services.settings.data_dir, id).erase()
     emit(conn, Erased(id))
     return voice.FORGOTTEN
 
@@ -116,9 +127,13 @@ COMMANDS = {
     "stop": Command("stop the work in progress", _stop, urgent=True),
     "steer": Command("add to what I am doing for you", carries=Kind.ASK),
     "queue": Command("ask this once I am done", carries=Kind.LATER),
-    "status": Command("what is running and waiting, and how full the context is", _status, urgent=True),
+    "status": Command(
+        "what is running and waiting, and how full the context is", _status, urgent=True, private=True
+    ),
     "compact": Command("summarise the conversation to make room", _compact, guarded=True),
     "new": Command("archive the conversation and start afresh", _new, guarded=True),
-    "forget": Command("delete my copy of the conversation", _forget, guarded=True),
-    "help": Command("this list", _help, urgent=True),
+    "forget": Command("delete my copy of the conversation and its files", _forget, guarded=True),
+    "whoami": Command("your id and tier", tells=voice.who_you_are, urgent=True),
+    "help": Command("this list", tells=_help, urgent=True),
 }
+SPECS = [CommandSpec(name, command.summary, bool(command.carries)) for name, command in COMMANDS.items()]

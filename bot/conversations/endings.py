@@ -14,23 +14,27 @@ from bot.conversations.turn import LiveTurn, Write
 from bot.conversations.work import Ending, Failed, Over
 from bot.delivery.split import split
 from bot.domain import voice
+from bot.domain.chat import File, Post
 from bot.domain.messages import Finish, Note, Reply
-from bot.domain.text import storable
 from bot.domain.tools import HeldCall
 from bot.store import inbox, outbox
 from bot.store.actions import Action
 from bot.store.turns import Purpose, State
 
 MOST_NOTICES = 5
+MOST_POSTS = 5
+"""An answer that would take more is shown by its start, and attached whole."""
+FILE = "answer.md"
 _SPLIT_IN_A_THREAD = 20_000
 
 
-async def finish(turn: LiveTurn, ending: Ending, services: Services) -> None:
+async def finish(turn: LiveTurn, ending: Ending, draft: str | None, services: Services) -> None:
+    """`draft` is the key of the one that an answer may replace."""
     try:
         if isinstance(ending, HeldCall):
             await turn.end(State.HELD, [await _card(turn, ending, services)])
         elif turn.interruption.stopped_by is None:
-            await turn.end(State.ENDED, await _last_words(turn, ending, services))
+            await turn.end(State.ENDED, await _last_words(turn, ending, draft, services))
         else:
             raise Interrupted
     except Interrupted:
@@ -48,12 +52,12 @@ async def _card(turn: LiveTurn, call: HeldCall, services: Services) -> Write:
     return lambda conn: cards.open_card(conn, action, present, able, now)
 
 
-async def _last_words(turn: LiveTurn, ending: Ending, services: Services) -> list[Write]:
+async def _last_words(turn: LiveTurn, ending: Ending, draft: str | None, services: Services) -> list[Write]:
     limits, ran = services.settings.limits, turn.checkpoint.ran
     match ending:
         case Reply(text=text, finish=how):
             mishap = {Finish.CUT: voice.ANSWER_CUT, Finish.REFUSED: voice.DECLINED}.get(how, "")
-            words = [services.mask(storable(text)), mishap]
+            return await _posts(turn, [services.clean(text), mishap], services, draft)
         case OutOfSteps():
             _abandon(turn, services, "This request ended at its limit of steps.")
             words = [voice.out_of_steps(limits.steps_per_turn, ran)]
@@ -82,17 +86,23 @@ def _abandon(turn: LiveTurn, services: Services, why: str) -> None:
         turn.append(Note(why))
 
 
-async def _posts(turn: LiveTurn, words: Sequence[str], services: Services) -> list[Write]:
-    text = "\n\n".join(filter(None, [*words, *turn.checkpoint.notices[-MOST_NOTICES:]]))
-    fits = services.connections.of(turn.conversation.place).fits
+async def _posts(
+    turn: LiveTurn, words: Sequence[str], services: Services, draft: str | None = None
+) -> list[Write]:
+    lines = list(filter(None, [*words, *turn.checkpoint.notices[-MOST_NOTICES:]]))
+    text, fits = "\n\n".join(lines), services.connections.of(turn.conversation.place).fits
     parts = (
         split(text, fits) if len(text) < _SPLIT_IN_A_THREAD else await asyncio.to_thread(split, text, fits)
     )
+    posts = [Post(part) for part in parts]
+    if len(posts) > MOST_POSTS:
+        closing = split("\n\n".join([voice.answer_attached(FILE), *lines[1:]]), fits)
+        posts[1:] = [Post(closing[0], file=File(FILE, lines[0])), *map(Post, closing[1:])]
     id, now = turn.conversation.id, services.now()
 
     def say(conn: Connection) -> None:
-        for part in parts:
-            outbox.say(conn, id, part, now)
+        for post in posts:
+            outbox.add(conn, id, post, now, replaces=draft if post is posts[0] else None)
 
     return [say]
 

@@ -2,17 +2,18 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bot.conversations import cards, controls, intake
+from bot.conversations import cards, controls, home, intake
 from bot.conversations.catch_up import CatchUp
 from bot.conversations.runner import Runner
 from bot.conversations.services import Services
+from bot.conversations.signs import Signs
 from bot.delivery.sender import Sender
-from bot.domain.chat import Changed, Click, Incoming, MessageRef, Sign
-from bot.domain.text import storable
+from bot.domain.chat import Changed, Click, Incoming, Post
 from bot.domain.workers import Workers, nap
 from bot.store import inbox, signals, turns
 from bot.store.database import StoreUnavailable
@@ -26,17 +27,19 @@ EXPIRY_CHECK_SECONDS = 60
 class Engine:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._runner = Runner(services)
-        self._sender = Sender(services.db, services.connections, services.now)
+        self._signs = Signs(services)
+        self._runner = Runner(services, self._signs)
+        self._sender = Sender(
+            services.db, services.connections, services.pacer, services.settings.data_dir, services.now
+        )
         self._catch_up = CatchUp(services, self.receive)
         self._controls: Workers[int] = Workers("control", partial(controls.handle, services))
-        self._signs: Workers[tuple[str, MessageRef, Sign]] = Workers("sign", self._mark)
         self._expiry: Workers[str] = Workers("expiry", self._expire)
         self._busy: list[Workers[Any]] = [
             self._controls,
             self._runner.workers,
             self._sender.lanes,
-            self._signs,
+            self._signs.workers,
         ]
         services.db.on_signal = self._dispatch
 
@@ -60,26 +63,35 @@ class Engine:
         services = self._services
         if isinstance(event, Changed):
             await services.db.attempt(
-                intake.take_change, replace(event, text=event.text and self._clean(event.text))
+                intake.take_change, replace(event, text=event.text and services.clean(event.text))
             )
         elif services.people.is_blocked(event.person):
             return
         elif isinstance(event, Click):
-            await services.db.attempt(intake.take_click, event, services.now())
-        else:
-            message, crowded = (
-                replace(event, text=self._clean(event.text)),
-                self._runner.slots.full_for(event.person),
+            await services.db.attempt(
+                intake.take_click, replace(event, text=services.clean(event.text)), services.now()
             )
+        else:
+            message, crowded = self._cleaned(event), self._runner.slots.full_for(event.person)
             limits, now = services.settings.limits, services.now()
             taken = await services.db.attempt(intake.take_message, message, limits, now, crowded=crowded)
             if taken.sign:
-                self._signs.wake((event.thread.place, event.ref, taken.sign))
+                self._signs.mark(event.thread.place, event.ref, taken.sign)
             if taken.active_before:
                 self._catch_up.stirred(event.thread, taken.active_before)
 
-    def _clean(self, text: str) -> str:
-        return storable(self._services.mask(text))
+    def _cleaned(self, message: Incoming) -> Incoming:
+        clean = self._services.clean
+        return replace(
+            message,
+            text=clean(message.text),
+            quoted=message.quoted and clean(message.quoted),
+            bot=message.bot and clean(message.bot),
+            attachments=tuple(replace(file, name=clean(file.name)) for file in message.attachments),
+        )
+
+    async def home(self, person: str, place: str) -> Sequence[Post]:
+        return await home.page(self._services, person, place)
 
     def connected(self, platform: str) -> None:
         log.info("Connected to %s.", platform)
@@ -95,6 +107,8 @@ class Engine:
                 self._runner.workers.wake(conversation)
             case signals.PostDue():
                 self._sender.lanes.wake(signal)
+            case signals.DraftSent():
+                self._runner.draft_sent(signal)
             case signals.UrgentWaiting(item):
                 self._controls.wake(item)
             case signals.StopAsked():
@@ -103,13 +117,6 @@ class Engine:
                 self._expiry.wake("cards")
             case signals.Erased(conversation):
                 self._runner.forget(conversation)
-
-    async def _mark(self, what: tuple[str, MessageRef, Sign], _woken: asyncio.Event) -> None:
-        place, ref, sign = what
-        try:
-            await self._services.connections.of(place).mark(ref, sign)
-        except Exception as error:  # noqa: BLE001 - a sign is progress, which may be dropped
-            log.debug("A sign was dropped: %r", error)
 
     async def _expire(self, _key: str, woken: asyncio.Event) -> None:
         db, now = self._services.db, self._services.now

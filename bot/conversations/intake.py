@@ -11,7 +11,7 @@ from bot.domain import voice
 from bot.domain.chat import Changed, Click, Incoming, MessageRef, Sign
 from bot.store import conversations, inbox, outbox, turns
 from bot.store.conversations import Conversation
-from bot.store.inbox import Kind, State
+from bot.store.inbox import Kind, Source, State
 
 MOST_OVERHEARD = 50
 TITLE_LENGTH = 100
@@ -31,7 +31,7 @@ def _key(platform: str, ref: MessageRef) -> str:
 def take_message(conn: Connection, message: Incoming, limits: Limits, now: float, *, crowded: bool) -> Taken:
     """`crowded` says that a new turn would have to wait for a slot."""
     known = conversations.find(conn, message.thread)
-    invited = message.mentions_bot or message.direct
+    invited = message.bot is None and (message.mentions_bot or message.direct)
     if not invited and (not known or message.sent_at < known.joined_at):
         return Taken()
     key = _key(message.thread.platform, message.ref)
@@ -53,8 +53,8 @@ def take_message(conn: Connection, message: Incoming, limits: Limits, now: float
         if own or load.of_conversation >= limits.queued_per_conversation:
             outbox.say_once(conn, conversation.id, voice.queue_full(own=own), now)
             state = State.DONE
-    kept = "" if state is State.DONE else text
-    inbox.add(conn, key, conversation.id, kind, state, message.person, kept, message.sent_at)
+    kept, source = ("", None) if state is State.DONE else (text, Source.of(message))
+    inbox.add(conn, key, conversation.id, kind, state, message.person, kept, message.sent_at, source)
 
     sign = None
     if state is State.WAITING:
@@ -71,6 +71,8 @@ def _join(conn: Connection, message: Incoming) -> Conversation:
 
 
 def _touch(conn: Connection, known: Conversation, message: Incoming) -> Conversation:
+    if message.bot is not None:
+        return known
     talker = known.talker or message.person
     return conversations.change(
         conn,
@@ -84,6 +86,8 @@ def _touch(conn: Connection, known: Conversation, message: Incoming) -> Conversa
 
 def _read(message: Incoming, conversation: Conversation) -> tuple[Kind, State, str]:
     """The rule for when the bot speaks."""
+    if message.bot is not None:
+        return Kind.HEARD, State.CONTEXT, message.text
     for_bot = message.mentions_bot or message.direct or not (conversation.shared or message.addresses_other)
     bare_stop = for_bot and message.text.strip().rstrip(".!").lower() == "stop"
     if typed := commands.parse("!stop" if bare_stop else message.text):
@@ -91,7 +95,11 @@ def _read(message: Incoming, conversation: Conversation) -> tuple[Kind, State, s
         command = commands.COMMANDS[name]
         if not command.carries:
             return Kind.COMMAND, State.URGENT if command.urgent else State.WAITING, f"!{name}"
-        return (command.carries, State.WAITING, text) if text else (Kind.COMMAND, State.DONE, name)
+        return (
+            (command.carries, State.WAITING, text)
+            if text or message.attachments
+            else (Kind.COMMAND, State.DONE, name)
+        )
     return (Kind.ASK, State.WAITING, message.text) if for_bot else (Kind.HEARD, State.CONTEXT, message.text)
 
 
@@ -134,5 +142,5 @@ def take_change(conn: Connection, change: Changed) -> None:
 def take_click(conn: Connection, click: Click, now: float) -> None:
     key = f"click:{click.thread.platform}:{click.id}"
     if not inbox.load(conn, key, click.person).seen:
-        text = json.dumps([click.id, click.thread.place, click.thread.id, click.value])
+        text = json.dumps([click.id, click.thread.place, click.thread.id, click.value, click.text])
         inbox.add(conn, key, None, Kind.CLICK, State.URGENT, click.person, text, now)

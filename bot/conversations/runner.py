@@ -1,26 +1,30 @@
 """One worker for each conversation that has work. It takes turns until there is none."""
 
 import asyncio
+from typing import cast
 
 from bot.conversations import admission
-from bot.conversations.admission import Start, Transcript, Waiting
+from bot.conversations.admission import Known, Start, Transcript, Waiting
 from bot.conversations.endings import finish
 from bot.conversations.progress import Progress
+from bot.conversations.reading import Reader
 from bot.conversations.services import Services
+from bot.conversations.signs import Signs
 from bot.conversations.slots import Slots
 from bot.conversations.turn import LiveTurn
 from bot.conversations.work import work
-from bot.domain.people import Speaker
 from bot.domain.workers import Workers
 from bot.store import turns
-from bot.store.signals import StopAsked
+from bot.store.signals import DraftSent, StopAsked
 
 CACHED_TRANSCRIPTS = 128
 
 
 class Runner:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, signs: Signs) -> None:
         self._services = services
+        self._signs = signs
+        self._progress: dict[int, Progress] = {}
         self._transcripts: dict[int, Transcript] = {}
         self._live: dict[int, LiveTurn] = {}
         self._early_stops: dict[int, StopAsked] = {}
@@ -39,27 +43,45 @@ class Runner:
     def forget(self, conversation: int) -> None:
         self._transcripts.pop(conversation, None)
 
+    def draft_sent(self, sent: DraftSent) -> None:
+        if progress := self._progress.get(sent.conversation):
+            progress.sent(sent)
+
     async def _serve(self, id: int, woken: asyncio.Event) -> None:
-        services = self._services
         while not self.draining:
             woken.clear()
-            step = await self._admit(id, {})
-            if not isinstance(step, Waiting) or not await services.connections.started(step.place):
+            step = await self._admit(id, Known())
+            if not isinstance(step, Waiting):
+                return
+            if not await self._services.connections.started(step.conversation.place):
                 return
             async with self.slots.hold(step.holder):
-                if self.draining:
-                    return
-                speakers = {
-                    person: await services.people.speaker(person, step.place) for person in step.people
-                }
-                if isinstance(start := await self._admit(id, speakers), Start):
-                    await self._take_turn(start, woken)
+                seen = step.asking and self._signs.seen_soon(step.conversation, step.asking)
+                try:
+                    if start := await self._prepare(step):
+                        await self._take_turn(start, woken)
+                finally:
+                    if seen:
+                        seen.cancel()
 
-    async def _admit(self, id: int, speakers: dict[str, Speaker]) -> Start | Waiting | None:
+    async def _prepare(self, first: Waiting) -> Start | None:
+        """Look things up until the queue, which may change meanwhile, yields a turn for the slot's holder."""
+        conversation, known = first.conversation, Known()
+        reader, step = Reader(self._services, conversation), cast(Start | Waiting | None, first)
+        while isinstance(step, Waiting) and step.holder == first.holder and not self.draining:
+            if step.person:
+                known.speakers[step.person] = await self._services.people.speaker(
+                    step.person, conversation.place
+                )
+            known.readings |= await reader.read(step.items)
+            if step.before:
+                known.earlier = await reader.earlier(step.before)
+            step = await self._admit(conversation.id, known)
+        return step if isinstance(step, Start) else None
+
+    async def _admit(self, id: int, known: Known) -> Start | Waiting | None:
         services, cached = self._services, self._transcripts.get(id)
-        return await services.db.run(
-            admission.admit, id, speakers, cached, services.agent.compactor, services.now()
-        )
+        return await services.db.run(admission.admit, id, known, cached, services, services.now())
 
     async def _take_turn(self, start: Start, woken: asyncio.Event) -> None:
         """If even the last commit fails, the worker starts over from the checkpoint, as after a crash."""
@@ -68,17 +90,16 @@ class Runner:
         turn = self._live[id] = LiveTurn(start, self._services, woken)
         if early := self._early_stops.pop(id, None):
             self.stop(early)
-        progress = Progress(turn, self._services)
+        progress = self._progress[id] = Progress(turn, self._services)
         try:
             ending = await work(turn, self._services)
-            progress.retract()
-            await finish(turn, ending, self._services)
+            await finish(turn, ending, await progress.end(), self._services)
         except asyncio.CancelledError:
             self._services.db.send(turns.put_back, turn.record)
             raise
         finally:
-            progress.cancel()
-            del self._live[id]
+            progress.close()
+            del self._live[id], self._progress[id]
         self._transcripts[id] = turn.transcript
         if len(self._transcripts) > CACHED_TRANSCRIPTS:
             self.forget(next(iter(self._transcripts)))

@@ -1,10 +1,12 @@
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bot.agent.loop import Agent
 from bot.config.settings import Settings
 from bot.conversations.people import People
 from bot.delivery.connections import Connections
+from bot.delivery.pacer import Pacer
+from bot.domain.text import storable
 from bot.store.database import Database
 
 
@@ -19,3 +21,8 @@ class Services:
     agent: Agent
     mask: Callable[[str], str]
     now: Callable[[], float]
+    pacer: Pacer = field(default_factory=Pacer)
+
+    def clean(self, text: str) -> str:
+        """Fit for the store, the model and the chat."""
+        return storable(self.mask(text))

@@ -12,14 +12,18 @@ from sqlalchemy import Connection
 from bot.conversations import admission, cards
 from bot.conversations.admission import Start, Transcript
 from bot.conversations.interruption import Interrupted, Interruption
+from bot.conversations.reading import Reader
 from bot.conversations.services import Services
+from bot.domain import voice
+from bot.domain.chat import File, Post
 from bot.domain.messages import Entry, Outcome, Reply, Said, Summary, ToolCall, ToolResult, Usage
 from bot.domain.people import Tier
 from bot.domain.text import storable
-from bot.store import actions, conversations, inbox, log, outbox, turns
+from bot.store import actions, conversations, log, outbox, turns
 from bot.store.turns import State
 from bot.tools.executor import not_run
 from bot.tools.scope import Settled
+from bot.tools.workspace import Workspace
 
 Write = Callable[[Connection], object]
 _GOOD_ID = re.compile(r"[A-Za-z0-9_-]{9,40}")
@@ -45,7 +49,14 @@ class LiveTurn:
         self.resumed = start.resumed
         self.entries = list(start.transcript.entries)
         self.checkpoint = start.turn.checkpoint
+        self.attended = start.turn.purpose is not turns.Purpose.REPORT
+        self.workspace = Workspace(services.settings.data_dir, start.conversation.id)
         self.compaction_wanted = False
+        # For its draft: what the model has said since the last steer, and the reply that it is writing.
+        self.steers = 0
+        self.remarks: list[str] = []
+        self.pieces: Sequence[str] = ()
+        self.on_answer: Callable[[], None] = lambda: None
         self.interruption = Interruption(self._allowed_seconds - self.checkpoint.worked)
         self.interruption.stopped_by = start.turn.stopped_by
 
@@ -62,14 +73,8 @@ class LiveTurn:
         return self.checkpoint.steps
 
     @property
-    def asked(self) -> list[Said]:
-        summary = next((entry for entry in reversed(self.entries) if isinstance(entry, Summary)), None)
-        return [
-            said
-            for said in (*(summary.unanswered if summary else ()), *self.entries)
-            if isinstance(said, Said) and not said.overheard
-            if said.speaker.person == self.speaker.person and said.at >= self.record.asked_at
-        ]
+    def asked(self) -> Sequence[Said]:
+        return self.checkpoint.asked
 
     # The log
 
@@ -85,7 +90,15 @@ class LiveTurn:
         self._usage += usage
         self.checkpoint = replace(self.checkpoint, steps=self.steps + 1)
 
+    def on_text(self, pieces: Sequence[str]) -> None:
+        if not self.pieces:
+            self.on_answer()
+        self.pieces = pieces
+
     def add_reply(self, reply: Reply) -> None:
+        if reply.calls:
+            self.remarks += filter(str.strip, ["".join(self.pieces)])
+            self.pieces = ()
         calls = self._with_sound_ids(reply.calls) if reply.calls else ()
         # Signed blocks may name the provider's own ids.
         native = reply.native if calls == reply.calls else None
@@ -118,11 +131,15 @@ class LiveTurn:
         self._look_at_queue = False
         id, now = self.conversation.id, self._services.now()
         if items := await self._services.db.run(admission.steering, id, self.speaker.person, now):
+            async with self.interruptible():
+                readings = await Reader(self._services, self.conversation).read(items)
             self.interruption.check()
             self.skip_pending("Skipped, because the speaker has said more.")
             for item in items:
-                self.append(Said(self.speaker, item.text, item.sent_at, item.id))
-            self.write(lambda conn: inbox.finish(conn, items))
+                self.append(said := replace(readings[item].said, speaker=self.speaker))
+                self.checkpoint = replace(self.checkpoint, asked=(*self.asked, said))
+            self.write(lambda conn: admission.consume(conn, id, readings, now))
+            self.steers, self.remarks = self.steers + 1, []
             await self.commit()
 
     # Calls
@@ -130,6 +147,18 @@ class LiveTurn:
     async def clearance(self) -> Tier:
         async with self.interruptible():
             return await self._services.people.clearance(self.conversation.place)
+
+    @property
+    def answer(self) -> str:
+        return self.action.decision.answer if self.action and self.action.decision else ""
+
+    @property
+    def upload_limit(self) -> int:
+        return self._services.connections.of(self.conversation.place).upload_limit
+
+    def post(self, file: File) -> None:
+        post, now = Post(voice.code(file.name), file=file), self._services.now()
+        self.write(lambda conn: outbox.add(conn, self.conversation.id, post, now))
 
     def is_unknown(self, fingerprint: str) -> bool:
         return fingerprint in self._unknown

@@ -80,7 +80,7 @@ async def _follow_decision(turn: LiveTurn, action: Action, services: Services) -
     assert action.decision
     call, held, by = turn.pending[0], action.call, action.decision.by
     if action.state is State.DENIED:
-        turn.settle(not_run(call, f"Denied by {by.name}."))
+        turn.settle(not_run(call, f"{'Skipped' if held.is_question else 'Denied'} by {by.name}."))
     else:
         async with turn.interruptible():
             approver = await services.people.speaker(by.person, action.decision.place)

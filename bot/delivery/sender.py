@@ -4,19 +4,21 @@ import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from sqlalchemy import Connection
 
 from bot.delivery.connections import Connections
+from bot.delivery.pacer import Pacer
 from bot.domain import voice
-from bot.domain.channel import Channel, Refused, TryLater
+from bot.domain.channel import Call, Channel, Refused, TryLater
 from bot.domain.chat import MessageRef, Post
 from bot.domain.people import Thread
 from bot.domain.workers import Workers, backoff, nap
 from bot.store import conversations, outbox
 from bot.store.database import Database
 from bot.store.outbox import Due
-from bot.store.signals import PostDue
+from bot.store.signals import DraftSent, PostDue, emit
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +35,11 @@ class _Doubt:
 
 
 class Sender:
-    def __init__(self, db: Database, connections: Connections, now: Callable[[], float]) -> None:
+    def __init__(
+        self, db: Database, connections: Connections, pacer: Pacer, data_dir: Path, now: Callable[[], float]
+    ) -> None:
+        self._pacer = pacer
+        self._data_dir = data_dir
         self._db = db
         self._connections = connections
         self._now = now
@@ -58,6 +64,12 @@ class Sender:
     async def _attempt(self, lane: PostDue, due: Due) -> Callable[[Connection], object]:
         """Try once, and return the transaction that records what came of it."""
         channel, began = self._connections.of(lane.recipient or due.place), self._now()
+        self._pacer.spend(channel.live.allowances(Call.POST, Thread(due.place, due.thread or "")))
+        if due.post and (draft := due.message):
+            if await _replaces(channel, draft, due.post):
+                self._doubts.pop(due.key, None)
+                return lambda conn: outbox.drop(conn, due)
+            return lambda conn: outbox.post_anew(conn, lane, due, draft)
         doubt = self._doubts.pop(due.key, None)
         try:
             message = await self._send(channel, lane, due, doubt)
@@ -77,8 +89,8 @@ class Sender:
                 return self._give_up(lane, due, type(error).__name__)
             self._doubts[due.key] = doubt
             until = self._now() + seconds
-            return lambda conn: _postpone(conn, due, until)
-        return lambda conn: _sent(conn, lane, due, message, began)
+            return lambda conn: _postpone(conn, lane, due, until)
+        return lambda conn: _sent(conn, lane, due, message, began, doubted=bool(doubt))
 
     async def _send(
         self, channel: Channel, lane: PostDue, due: Due, doubt: _Doubt | None
@@ -89,7 +101,7 @@ class Sender:
             return None
         if due.is_retracted and not doubt:
             return None
-        thread, post = await _destination(channel, lane, due), due.post
+        thread, post = await _destination(channel, lane, due), due.post and self._with_file(due.post)
         if post and doubt:
             try:
                 if found := await channel.find(thread, post, due.key, doubt.since or due.created_at):
@@ -98,10 +110,26 @@ class Sender:
                 post = _marked_as_repeat(channel, post)
         return await channel.post(thread, post, due.key) if post and not due.is_retracted else None
 
+    def _with_file(self, post: Post) -> Post:
+        if not (post.file and post.file.path):
+            return post
+        if not (path := self._data_dir / post.file.path).is_file():
+            raise Refused("file_erased")
+        return replace(post, file=replace(post.file, path=path))
+
     def _give_up(self, lane: PostDue, due: Due, reason: str) -> Callable[[Connection], object]:
         log.error("A post to %s was not delivered: %s", lane.recipient or f"{due.place}/{due.thread}", reason)
         now = self._now()
         return lambda conn: _failed(conn, lane, due, reason, now)
+
+
+async def _replaces(channel: Channel, draft: MessageRef, answer: Post) -> bool:
+    """Tried once: an answer does not wait for the rate limit on edits."""
+    try:
+        return await channel.edit(draft, answer)
+    except Exception as error:  # noqa: BLE001 - whether or not it landed, the draft is then deleted
+        log.info("An answer could not replace its draft, and is posted anew: %r", error)
+        return False
 
 
 async def _destination(channel: Channel, lane: PostDue, due: Due) -> Thread:
@@ -129,8 +157,13 @@ def _record_and_go_on(conn: Connection, record: Callable[[Connection], object], 
     return outbox.next_due(conn, lane)
 
 
-def _sent(conn: Connection, lane: PostDue, due: Due, message: MessageRef | None, now: float) -> None:
+def _sent(
+    conn: Connection, lane: PostDue, due: Due, message: MessageRef | None, now: float, *, doubted: bool
+) -> None:
+    _tell_the_turn(conn, lane, due, message)
     if message:
+        if doubted and not due.is_progress:
+            outbox.spare(conn, lane, message)
         outbox.posted(conn, due, message)
         if due.thread is None and not lane.recipient:
             conversations.open_at(conn, lane.conversation, Thread(due.place, message.id))
@@ -141,14 +174,21 @@ def _sent(conn: Connection, lane: PostDue, due: Due, message: MessageRef | None,
         outbox.drop(conn, due)
 
 
-def _postpone(conn: Connection, due: Due, until: float) -> None:
+def _tell_the_turn(conn: Connection, lane: PostDue, due: Due, message: MessageRef | None) -> None:
+    if due.is_progress and due.post:
+        emit(conn, DraftSent(lane.conversation, due.key, message))
+
+
+def _postpone(conn: Connection, lane: PostDue, due: Due, until: float) -> None:
     outbox.postpone(conn, due, until)
-    if due.label and due.is_progress:  # The rate limit is better spent on answers.
+    _tell_the_turn(conn, lane, due, None)
+    if due.label and due.is_progress and due.post:  # The rate limit is better spent on answers.
         outbox.revise(conn, due.label, None)
 
 
 def _failed(conn: Connection, lane: PostDue, due: Due, reason: str, now: float) -> None:
     outbox.fail(conn, due, reason)
+    _tell_the_turn(conn, lane, due, None)
     if due.post and not due.is_progress and due.post.text not in (voice.UNDELIVERED, voice.CARD_UNDELIVERED):
         outbox.say_once(
             conn, lane.conversation, voice.CARD_UNDELIVERED if lane.recipient else voice.UNDELIVERED, now

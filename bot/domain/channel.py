@@ -48,7 +48,7 @@ class Call(Enum):
 
     SEEN = auto()
     DRAFT = auto()
-    """Starting one. It counts from then until `seconds` after its end, which reserves the calls that end it."""
+    """Starting one. It counts until `seconds` after its end, which reserves the calls that end it."""
     UPDATE = auto()
     POST = auto()
     """An answer, a card or an edit. Never held back: it only uses up what progress could have had."""
@@ -106,7 +106,7 @@ class Directory(Protocol):
         """The place that is the bot's DM with the person, opened if need be."""
 
     async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
-        """Those of these groups (`slack:group:S01`, `discord:role:7`) that the person is in, as of that place."""
+        """Those of these groups (`slack:group:S01`, `discord:role:7`) that the person has in that place."""
 
     async def members(self, group: str) -> set[str]:
         """The people known to be in a group. A platform that cannot list them gives those it has seen."""

@@ -20,6 +20,11 @@ def platform_of(key: str) -> str:
     return key.partition(":")[0]
 
 
+def is_group(key: str) -> bool:
+    """A Slack user group or a Discord role: `slack:group:S01`, `discord:role:7`."""
+    return key.count(":") == 2
+
+
 def id_of(key: str) -> str:
     return key.partition(":")[2]
 

@@ -16,6 +16,9 @@ class Effect(StrEnum):
     DESTRUCTIVE = auto()
 
 
+ASK_USER = "ask_user"
+"""The tool whose card is a question. No MCP tool can have this name, as theirs hold a dot."""
+
 Approver = Tier | Literal["requester"]
 
 
@@ -43,6 +46,10 @@ class HeldCall:
     """A hash of the tool's name, description and schema when the call was held."""
     approver: Approver
     reason: str
+
+    @property
+    def is_question(self) -> bool:
+        return self.tool == ASK_USER
 
 
 class ToolFailed(Exception):

@@ -26,6 +26,8 @@ class Decision:
     by: Speaker
     place: str
     """Where they clicked, which is where their tier is looked up again."""
+    answer: str = ""
+    """To a question. Empty if they wrote it in the thread."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +89,10 @@ def pending(conn: Connection, conversation: int) -> list[Action]:
 
 def overdue(conn: Connection, now: float) -> list[Action]:
     return _where(conn, c.state == State.PENDING, c.expires_at <= now)
+
+
+def waiting(conn: Connection, now: float) -> list[Action]:
+    return _where(conn, c.state == State.PENDING, c.expires_at > now)
 
 
 def next_expiry(conn: Connection) -> float | None:

@@ -7,6 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, exists, func, or_, select
 
+from bot.domain.chat import Attachment, Incoming, MessageRef
+from bot.store.codec import Json
 from bot.store.signals import UrgentWaiting, WorkWaiting, emit
 from bot.store.tables import inbox as table
 
@@ -37,6 +39,25 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Source:
+    """The message that an item is, and what came with its text."""
+
+    ref: MessageRef
+    attachments: tuple[Attachment, ...] = ()
+    quoted: str = ""
+    bot: str | None = None
+
+    @staticmethod
+    def of(message: Incoming) -> "Source | None":
+        """None for a slash command, which is no message on the platform."""
+        return (
+            Source(message.ref, message.attachments, message.quoted, message.bot)
+            if message.ref.channel
+            else None
+        )
+
+
+@dataclass(frozen=True, slots=True)
 class Item:
     id: int
     conversation: int | None
@@ -45,6 +66,7 @@ class Item:
     person: str
     text: str
     sent_at: float
+    source: Source | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +79,8 @@ class Load:
 
 
 c = table.c
-_COLUMNS = select(c.id, c.conversation, c.kind, c.state, c.person, c.text, c.sent_at)
+_COLUMNS = select(c.id, c.conversation, c.kind, c.state, c.person, c.text, c.sent_at, c.source)
+_SOURCE = Json[Source](Source)
 _HERE = c.conversation == bindparam("conversation_")
 _COUNT = select(func.count()).where(c.state == State.WAITING)
 _LOAD = select(
@@ -72,8 +95,10 @@ _MOVE = table.update().where(c.id == bindparam("id_"), c.state == bindparam("sta
 
 
 def _item(row: Row[*tuple[Any, ...]]) -> Item:
-    id, conversation, kind, state, *rest = row
-    return Item(id, conversation, Kind(kind), State(state), *rest)
+    id, conversation, kind, state, person, text, sent_at, source = row
+    return Item(
+        id, conversation, Kind(kind), State(state), person, text, sent_at, source and _SOURCE.load(source)
+    )
 
 
 def load(conn: Connection, key: str, person: str, conversation: int | None = None) -> Load:
@@ -89,10 +114,11 @@ def add(
     person: str,
     text: str,
     sent_at: float,
+    source: Source | None = None,
 ) -> Item:
-    values = (key, conversation, kind, state, person, text, sent_at)
+    values = (key, conversation, kind, state, person, text, sent_at, source and _SOURCE.dump(source))
     inserted = conn.execute(_INSERT, dict(zip(c.keys()[1:], values, strict=True)))
-    item = Item(inserted.inserted_primary_key[0], *values[1:])  # type: ignore[index]
+    item = Item(inserted.inserted_primary_key[0], *values[1:-1], source)  # type: ignore[index]
     _announce(conn, item.id, conversation, state)
     return item
 
@@ -126,7 +152,7 @@ def move(conn: Connection, item: Item, state: State, **values: Any) -> bool:
 
 def finish(conn: Connection, items: Iterable[Item]) -> None:
     for item in items:
-        move(conn, item, State.DONE, text="")
+        move(conn, item, State.DONE, text="", source=None)
 
 
 def unfinished(conn: Connection, key: str) -> Item | None:

@@ -2,6 +2,7 @@
 
 A row without a label goes once it is sent. A labelled row stays, so that it can be revised: the sender
 then edits or deletes the message, and of several revisions sends only the last.
+A row with both a post and a message is an answer that is to replace its draft.
 """
 
 from dataclasses import dataclass
@@ -67,7 +68,7 @@ _NEXT = (
         c.conversation == bindparam("conversation_"),
         c.recipient == bindparam("recipient_"),
     )
-    .order_by(c.message.is_not(None), c.id)
+    .order_by(c.message.is_not(None) & c.post.is_(None), c.id)
     .limit(1)
 )
 _INSERT = table.insert()
@@ -75,6 +76,11 @@ _THIS = c.id == bindparam("id_")
 _UPDATE = table.update().where(_THIS)
 _SETTLE = _UPDATE.where(c.version == bindparam("version_")).values(state=State.SENT, revision=None)
 _DELETE = table.delete().where(_THIS)
+_TAKE_DRAFT = (
+    table.delete()
+    .where(c.state == State.DUE, c.conversation == bindparam("conversation_"), c.key == bindparam("key_"))
+    .returning(c.message)
+)
 
 
 def add(
@@ -85,9 +91,13 @@ def add(
     *,
     label: str | None = None,
     recipient: str = "",
+    key: str | None = None,
+    replaces: str | None = None,
 ) -> None:
+    """`replaces` is the key of a draft that is on the platform, and was retracted in this transaction."""
     values = {
-        "key": token_hex(12),
+        "key": key or token_hex(12),
+        "message": replaces and conn.scalar(_TAKE_DRAFT, {"conversation_": conversation, "key_": replaces}),
         "conversation": conversation,
         "recipient": recipient,
         "label": label,
@@ -107,13 +117,11 @@ def say(conn: Connection, conversation: int, text: str, now: float) -> None:
 
 def say_once(conn: Connection, conversation: int, text: str, now: float) -> None:
     """For notices that a flood could cause: one that is still unsent serves for the next too."""
-    same = (c.state == State.DUE, c.conversation == conversation, c.post == _POST.dump(Post(text)))
+    unsent = (c.state == State.DUE, c.conversation == conversation, c.recipient == "", c.message.is_(None))
+    head = conn.scalar(select(func.min(c.id)).where(*unsent))  # It may be on the platform already.
+    same = (*unsent, c.id != head, c.post == _POST.dump(Post(text)))
     if not conn.scalar(select(exists().where(*same))):
         say(conn, conversation, text, now)
-
-
-def has(conn: Connection, label: str) -> bool:
-    return bool(conn.scalar(select(exists().where(c.label == label))))
 
 
 def revise(conn: Connection, label: str, post: Post | None) -> None:
@@ -146,6 +154,21 @@ def posted(conn: Connection, due: Due, message: MessageRef) -> None:
         return
     conn.execute(_UPDATE, {"id_": due.id, "message": _REF.dump(message), "post": None})
     conn.execute(_SETTLE, {"id_": due.id, "version_": 0})
+
+
+def post_anew(conn: Connection, lane: PostDue, due: Due, draft: MessageRef) -> None:
+    """The answer could not replace its draft, so it is posted, and the draft is then deleted."""
+    conn.execute(_UPDATE, {"id_": due.id, "message": None})
+    add(conn, lane.conversation, None, due.created_at, label=f"{PROGRESS}{due.key}")
+    conn.execute(
+        table.update().where(c.label == f"{PROGRESS}{due.key}"), {"message": _REF.dump(draft), "version": 1}
+    )
+
+
+def spare(conn: Connection, lane: PostDue, message: MessageRef) -> None:
+    """A post was found rather than sent. If it is a draft whose last edit did land, that must now stay."""
+    doomed = (c.state == State.DUE, c.conversation == lane.conversation, c.label.startswith(PROGRESS))
+    conn.execute(table.delete().where(*doomed, c.message == _REF.dump(message)))
 
 
 def edited(conn: Connection, due: Due) -> None:

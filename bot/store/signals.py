@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from bot.domain.chat import MessageRef
+
 
 @dataclass(frozen=True, slots=True)
 class WorkWaiting:
@@ -26,6 +28,14 @@ class PostDue:
 
 
 @dataclass(frozen=True, slots=True)
+class DraftSent:
+    conversation: int
+    key: str
+    message: MessageRef | None
+    """None if it was dropped."""
+
+
+@dataclass(frozen=True, slots=True)
 class StopAsked:
     conversation: int
     turn: int
@@ -42,7 +52,7 @@ class Erased:
     conversation: int
 
 
-Signal = WorkWaiting | UrgentWaiting | PostDue | StopAsked | CardOpened | Erased
+Signal = WorkWaiting | UrgentWaiting | PostDue | DraftSent | StopAsked | CardOpened | Erased
 
 
 def emit(conn: Connection, signal: Signal) -> None:

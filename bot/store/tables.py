@@ -48,6 +48,7 @@ inbox = sa.Table(
     _column("person", Text),
     _column("text", Text),
     _column("sent_at", Double),
+    _column("source", Text, nullable=True),
     sa.Index("inbox_by_conversation", "state", "conversation"),
     sa.Index("inbox_by_person", "state", "person"),
 )
@@ -90,6 +91,7 @@ turns = sa.Table(
     _column("cache_read_tokens", Integer),
     _column("cache_write_tokens", Integer),
     sa.Index("turns_by_state", "state", "conversation"),
+    sa.Index("turns_by_person", "person", "asked_at"),
 )
 
 actions = sa.Table(

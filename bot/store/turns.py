@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, or_, select
 
-from bot.domain.messages import ToolCall, Usage
+from bot.domain.messages import Said, ToolCall, Usage
 from bot.domain.people import Speaker, Tier
 from bot.store.codec import Json
 from bot.store.signals import StopAsked, WorkWaiting, emit
@@ -32,6 +32,8 @@ class Purpose(StrEnum):
 class Checkpoint:
     """How far a request has come. A follow-up turn starts from that of the turn before it."""
 
+    asked: tuple[Said, ...] = ()
+    """The request in its own words, which a summary may take out of the live context."""
     steps: int = 0
     worked: float = 0
     pending: tuple[ToolCall, ...] = ()
@@ -117,6 +119,11 @@ def unfinished(conn: Connection, conversation: int) -> list[TurnRecord]:
     return sorted(found, key=lambda turn: (order.index(turn.state), turn.id))
 
 
+def unfinished_of(conn: Connection, person: str) -> list[TurnRecord]:
+    unended = select(table).where(c.state.in_([State.READY, State.RUNNING, State.HELD]))
+    return [turn for turn in map(_record, conn.execute(unended)) if turn.speaker.person == person]
+
+
 def add(conn: Connection, turn: TurnRecord) -> TurnRecord:
     values = {
         "conversation": turn.conversation,
@@ -153,6 +160,8 @@ def save(
     conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoint, usage: Usage, *, stopped: bool
 ) -> bool:
     """The one write of a running turn. Fails once it is stopped, unless the writer knows that it is."""
+    if state is State.ENDED:  # No words stay here for `!forget` to miss.
+        checkpoint = replace(checkpoint, asked=())
     values = _expecting(turn) | _progress(checkpoint, usage) | {"state": state}
     return bool(conn.execute(_UPDATE if stopped else _UPDATE_UNLESS_STOPPED, values).rowcount)
 
@@ -169,8 +178,16 @@ def stop(conn: Connection, turn: TurnRecord, by: str) -> None:
 
 
 def usage_of(conn: Connection, conversation: int) -> Usage:
+    return _usage(conn, c.state.in_(State), c.conversation == conversation)
+
+
+def tokens_of(conn: Connection, person: str, since: float) -> int:
+    return _usage(conn, c.person == person, c.asked_at >= since).total
+
+
+def _usage(conn: Connection, *conditions: Any) -> Usage:
     sums = select(*(func.coalesce(func.sum(column), 0) for column in _TOKENS))
-    return Usage(*conn.execute(sums.where(c.state.in_(State), c.conversation == conversation)).one())
+    return Usage(*conn.execute(sums.where(*conditions)).one())
 
 
 def announce_unfinished(conn: Connection) -> None:

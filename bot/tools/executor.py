@@ -15,9 +15,9 @@ from bot.domain import voice
 from bot.domain.messages import Outcome, ToolCall, ToolResult
 from bot.domain.people import Tier
 from bot.domain.text import clip, storable
-from bot.domain.tools import Effect, HeldCall, ToolFailed
+from bot.domain.tools import ASK_USER, Effect, HeldCall, ToolFailed
 from bot.policy.decide import Allow, Hold, Refuse, decide
-from bot.tools.builtins import page
+from bot.tools.builtins import result_page
 from bot.tools.catalog import Catalog, Listed, digest
 from bot.tools.scope import Scope, Settled
 
@@ -68,7 +68,8 @@ class Executor:
         verdict = decide(tool.name, tool.rule, scope.speaker.tier, await scope.clearance())
         if isinstance(verdict, Refuse):
             return verdict.reason
-        await self._run_once(_Allowed(call, tool, held.arguments), scope)
+        allowed = _Allowed(call, tool, held.arguments)
+        await (self._run(allowed, scope, once=False) if held.is_question else self._run_once(allowed, scope))
         return None
 
     def cut_off(self, call: ToolCall) -> Settled:
@@ -87,6 +88,10 @@ class Executor:
         arguments = self._validate(tool, call.arguments)
         if isinstance(arguments, str):
             return not_run(call, clip(arguments, 1000))
+        if tool.name == ASK_USER and not scope.attended:
+            return not_run(
+                call, "Nobody is there to answer in a scheduled run. Decide, and say what you assumed."
+            )
         repeats = scope.is_unknown(digest(tool.name, arguments))
         match decide(tool.name, tool.rule, scope.speaker.tier, clearance, repeats_unknown=repeats):
             case Refuse(reason):
@@ -133,7 +138,7 @@ class Executor:
                 return
             text, outcome = "The tool did not answer.", Outcome.FAILED
         text = storable(self._mask(text))
-        shown = page(text[: self._result_length], call.id, 0, len(text))
+        shown = result_page(text[: self._result_length], call.id, 0, len(text))
         scope.settle(
             Settled(
                 ToolResult(call.id, call.name, shown, outcome),

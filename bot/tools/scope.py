@@ -4,8 +4,10 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from bot.domain.chat import File
 from bot.domain.messages import ToolResult
 from bot.domain.people import Speaker, Tier
+from bot.tools.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,23 @@ class Settled:
 class Scope(Protocol):
     @property
     def speaker(self) -> Speaker: ...
+
+    @property
+    def attended(self) -> bool:
+        """Whether the speaker is there to be asked. In a scheduled run nobody is."""
+
+    @property
+    def answer(self) -> str:
+        """What the speaker chose or typed on the question card that this turn follows up."""
+
+    @property
+    def workspace(self) -> Workspace: ...
+
+    @property
+    def upload_limit(self) -> int: ...
+
+    def post(self, file: File) -> None:
+        """In the same commit as the call's result."""
 
     async def clearance(self) -> Tier: ...
 

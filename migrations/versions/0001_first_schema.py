@@ -65,6 +65,7 @@ def upgrade() -> None:
         sa.Column("person", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("sent_at", sa.Double(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["conversation"],
             ["conversations.id"],
@@ -133,6 +134,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("turns_by_person", "turns", ["person", "asked_at"], unique=False)
     op.create_index("turns_by_state", "turns", ["state", "conversation"], unique=False)
     op.create_table(
         "actions",

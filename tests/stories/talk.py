@@ -81,8 +81,8 @@ class Talk:
 
     @property
     def texts(self):
-        """What the bot has said here, without the sign of work in progress."""
-        return [post.text for post in self.posts if voice.WORKING not in post.text]
+        """What the bot has said here, without drafts."""
+        return [post.text for post in self.posts if voice.STOP not in post.buttons]
 
     async def shows(self, text):
         return await self.fake.post_with(text, self.place, self.thread)

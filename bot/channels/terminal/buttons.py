@@ -1,6 +1,7 @@
 """Posts whose buttons can still be pressed. A terminal forgets its screen, so they are kept in a file."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -14,11 +15,11 @@ from bot.domain.people import Thread
 
 def command_for(button: Button) -> str:
     """What to type for a button: `/go-ahead` for "Go ahead"."""
-    return "/" + "-".join(button.label.lower().split())
+    return "/" + ("-".join(re.findall(r"\w+", button.label.lower())) or button.value.rpartition(":")[2])
 
 
 def is_progress(post: Post) -> bool:
-    return [command_for(button) for button in post.buttons] == ["/stop"]
+    return post.draft is not None
 
 
 @dataclass(frozen=True, slots=True)

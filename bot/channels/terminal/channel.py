@@ -3,28 +3,31 @@
 import asyncio
 import logging
 import re
+import sys
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from uuid import uuid4
 
 from bot.channels.terminal import render
-from bot.channels.terminal.buttons import OpenButtons, is_progress
+from bot.channels.terminal.buttons import OpenButtons
 from bot.channels.terminal.people import PLATFORM, THREAD, LocalDirectory
 from bot.channels.terminal.screen import Screen
-from bot.domain.channel import Sink
-from bot.domain.chat import Click, Incoming, MessageRef, Post, Sign
+from bot.domain.channel import Allowance, Call, NoDownload, Sink, Unavailable
+from bot.domain.chat import FORM, Attachment, Click, Incoming, MessageRef, Post, Sign
 from bot.domain.people import Speaker, Thread
 
 log = logging.getLogger(__name__)
 
 HELP = """\
 /approve, /deny, ...  press a button; add the card's number when several wait
+/answer TEXT          answer a question in your own words (/other, if it has choices)
 /as TIER              speak as the owner, or as an admin, member or guest
 !help                 the commands that work in every chat
 Ctrl-C                stop the work in progress, or else leave
 Ctrl-D                leave"""
 
+_TAIL = 60
 _SIGNS = {Sign.STEERING: "Added to the work in progress.", Sign.QUEUED: "Queued."}
 _COMMAND = re.compile(r"(/[\w-]+)(?:\s+(.*))?", re.DOTALL)
 """A path such as `/etc/hosts` does not match, and is an ordinary message."""
@@ -41,10 +44,34 @@ class NoHistory:
         for message in missed:
             yield message
 
+    async def before(self, thread: Thread, ref: MessageRef, most: int) -> list[Incoming]:
+        return []
+
+    def download(self, ref: MessageRef, attachment: Attachment) -> AsyncIterator[bytes]:
+        raise NoDownload(Unavailable.GONE)
+
+
+class Prompted:
+    """Progress is a line above the prompt, which redraws by itself."""
+
+    def __init__(self, buttons: OpenButtons) -> None:
+        self._buttons = buttons
+
+    def allowances(self, call: Call, thread: Thread) -> Sequence[Allowance]:
+        return ()
+
+    async def seen(self, thread: Thread, ref: MessageRef) -> None:
+        """The typed line is on the screen already."""
+
+    async def update(self, ref: MessageRef, post: Post) -> bool:
+        waiting = self._buttons.get(ref.id)
+        return bool(waiting and self._buttons.put(ref.id, waiting.thread, post))
+
 
 class TerminalChannel:
     platform = PLATFORM
     history = NoHistory()
+    upload_limit = sys.maxsize
 
     def __init__(self, screen: Screen, people: Mapping[str, Speaker], buttons_file: Path) -> None:
         """`people` are keyed by their id, which is the word that `/as` takes. "owner" speaks first."""
@@ -52,6 +79,7 @@ class TerminalChannel:
         self.directory = LocalDirectory(people)
         self.speaker = people["owner"]
         self.buttons = OpenButtons(buttons_file)
+        self.live = Prompted(self.buttons)
         self._shown = {waiting.id: waiting.number for waiting in self.buttons}
         """The posts on this run's screen, each with its card number or 0."""
         self._sink: Sink | None = None
@@ -70,7 +98,10 @@ class TerminalChannel:
     @property
     def progress(self) -> str:
         """What the engine says of the work in progress, if there is any."""
-        return next((waiting.post.text for waiting in self.buttons if is_progress(waiting.post)), "")
+        for waiting in self.buttons:
+            if draft := waiting.post.draft:
+                return draft.step or "…" + " ".join(waiting.post.text[-_TAIL:].split())
+        return ""
 
     async def enter(self, line: str) -> None:
         """Take a line from the present speaker. Returns once the engine has stored it."""
@@ -92,20 +123,22 @@ class TerminalChannel:
         else:
             await self.screen.note(f"/as takes one of: {', '.join(people)}.")
 
-    async def _press(self, command: str, number: str) -> None:
+    async def _press(self, command: str, argument: str) -> None:
+        """The argument is a card's number, or else the text for a form."""
         offers = [
             (waiting, button)
             for waiting in self.buttons
-            if (button := waiting.button(command)) and number in ("", str(waiting.number))
+            if (button := waiting.button(command))
+            if button.value.startswith(FORM) or argument in ("", str(waiting.number))
         ]
-        if len(offers) == 1:
-            [(waiting, button)] = offers
-            await self._send(Click(uuid4().hex, waiting.thread, self.speaker.person, button.value))
+        if len(offers) == 1 or (offers and offers[-1][1].value.startswith(FORM)):
+            waiting, button = offers[-1]
+            await self._send(Click(uuid4().hex, waiting.thread, self.speaker.person, button.value, argument))
         elif offers:
             choices = " or ".join(f"{command} {waiting.number}" for waiting, _ in offers)
             await self.screen.note(f"Several cards are waiting. Type {choices}.")
         else:
-            typed = f"{command} {number}".strip()
+            typed = f"{command} {argument}".strip()
             await self.screen.note(f"Nothing is waiting for {typed}. /help lists the commands.")
 
     async def _send(self, event: Incoming | Click) -> None:
@@ -132,15 +165,16 @@ class TerminalChannel:
         # What an earlier run printed is not on this run's screen, unless it has buttons.
         return MessageRef(thread.place, key) if key in self._shown else None
 
-    async def edit(self, ref: MessageRef, post: Post | None) -> None:
+    async def edit(self, ref: MessageRef, post: Post | None) -> bool:
         if ref.id not in self._shown:
-            return
+            return False
         if post:
             waiting = self.buttons.get(ref.id)
             await self._show(ref.id, waiting.thread if waiting else THREAD, post)
         else:
             self.buttons.drop(ref.id)
             await self.screen.remove(ref.id, self._shown.pop(ref.id))
+        return True
 
     async def _show(self, id: str, thread: Thread, post: Post) -> None:
         if post.buttons:

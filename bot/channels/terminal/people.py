@@ -40,3 +40,12 @@ class LocalDirectory:
 
     async def direct(self, person: str) -> str:
         raise Refused("no_direct_messages")
+
+    async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
+        return set()
+
+    async def members(self, group: str) -> set[str]:
+        return set()
+
+    async def spell_out(self, text: str, place: str) -> str:
+        return text

@@ -67,7 +67,7 @@ def body(post: Post) -> Group:
     if post.verbatim:
         parts.append(plain(post.verbatim, "cyan"))
     if post.file:
-        parts += [plain(post.file.name, "underline"), plain(post.file.text, "cyan")]
+        parts += [plain(post.file.name, "underline"), plain(str(post.file.path or post.file.text), "cyan")]
     return Group(*parts)
 
 

@@ -1,0 +1,110 @@
+"""From an inbox item to what the model is shown. It takes look-ups, so it comes after the acknowledgement."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.conversations import attachments
+from bot.conversations.attachments import Fetched
+from bot.conversations.services import Services
+from bot.documents import Unreadable
+from bot.domain import voice
+from bot.domain.chat import MessageRef
+from bot.domain.messages import Note, Said
+from bot.domain.people import Speaker, Thread, Tier
+from bot.domain.text import clip, storable
+from bot.store.conversations import Conversation
+from bot.store.inbox import Item, Kind, Source, State
+from bot.tools.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+MOST_EARLIER = 50
+EARLIER_SECONDS = 15
+LONGEST_CONTEXT = 4000
+"""Characters of a quoted or overheard message."""
+MOST_FILES = 10
+"""For each message that asks, and for all that were overheard before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    said: Said
+    problems: tuple[str, ...] = ()
+    """What its sender is told."""
+
+
+class Reader:
+    def __init__(self, services: Services, conversation: Conversation) -> None:
+        self._services = services
+        self._conversation = conversation
+        self._channel = services.connections.of(conversation.place)
+        self._overheard_files = 0
+
+    async def read(self, items: Sequence[Item]) -> dict[Item, Reading]:
+        """The latest first, as theirs are the files that matter most."""
+        return {item: await self._read(item) for item in reversed(items)}
+
+    async def earlier(self, ref: MessageRef) -> list[Said | Note]:
+        """What was said in the thread before the bot joined it."""
+        conversation = self._conversation
+        thread = Thread(conversation.place, conversation.thread or "")
+        try:
+            async with asyncio.timeout(EARLIER_SECONDS):
+                found = await self._channel.history.before(thread, ref, MOST_EARLIER)
+        except Exception as error:  # noqa: BLE001 - the request is answered without them
+            log.warning("The earlier posts of %s could not be read: %r", thread.key, error)
+            return [Note("The earlier posts of this thread could not be read. Say so if they matter.")]
+        items = [
+            Item(-number, None, Kind.HEARD, State.CONTEXT, m.person, m.text, m.sent_at, Source.of(m))
+            for number, m in enumerate(found)
+            if m.sent_at < conversation.joined_at
+        ]
+        read = await self.read(items)
+        return [said for item in items if (said := read[item].said).speaker.tier is not Tier.BLOCKED]
+
+    async def _read(self, item: Item) -> Reading:
+        source, place, overheard = item.source, self._conversation.place, item.kind is Kind.HEARD
+        if source and source.bot is not None:
+            speaker = Speaker(item.person, f"{storable(source.bot)} (a bot)", Tier.GUEST)
+        else:
+            speaker = await self._services.people.speaker(item.person, place)
+        said = Said(speaker, item.text, item.sent_at, item.id, overheard)
+        if not source or speaker.tier <= (Tier.GUEST if self._conversation.direct else Tier.BLOCKED):
+            return Reading(said)
+        text = clip(item.text, LONGEST_CONTEXT) if overheard else item.text
+        if source.quoted:
+            quote = "".join(f"> {line}\n" for line in clip(source.quoted, LONGEST_CONTEXT).splitlines())
+            text = f"{quote}\n{text}"
+        text = await self._channel.directory.spell_out(text, place)
+        reading = await self._with_files(replace(said, text=text), source) if source.attachments else None
+        return self._cleaned(reading or Reading(replace(said, text=text)))
+
+    def _cleaned(self, reading: Reading) -> Reading:
+        text = self._services.clean(reading.said.text)
+        return (
+            reading if text == reading.said.text else replace(reading, said=replace(reading.said, text=text))
+        )
+
+    async def _with_files(self, said: Said, source: Source) -> Reading:
+        room = MOST_FILES
+        if said.overheard:
+            room = max(0, MOST_FILES - self._overheard_files)
+            self._overheard_files += len(source.attachments)
+        workspace = Workspace(self._services.settings.data_dir, self._conversation.id)
+        history, wanted = self._channel.history, source.attachments
+        found = await asyncio.gather(
+            *(attachments.fetch(history, source.ref, a, workspace) for a in wanted[:room])
+        )
+        found += [Unreadable(voice.too_many_files(MOST_FILES))] * len(wanted[room:])
+        lines, problems = [said.text], []
+        for attachment, result in zip(wanted, found, strict=True):
+            if isinstance(result, Fetched):
+                lines.append(f'[Attached file "{result.name}": {result.description}]')
+            else:
+                problems.append(voice.file_failed(attachment.name, result.reason))
+                lines.append(f"[{problems[-1]}]")
+        images = tuple(result.image for result in found if isinstance(result, Fetched) and result.image)
+        said = replace(said, text="\n".join(lines).strip(), images=images)
+        return Reading(said, () if said.overheard else tuple(map(self._services.clean, problems)))

@@ -1,0 +1,33 @@
+"""Parts of sentences."""
+
+import re
+from datetime import UTC, datetime
+
+from bot.domain.people import Tier
+
+
+def plain(text: str, length: int = 64) -> str:
+    """Someone's own words, on one line and unable to format or fake the text around them."""
+    line = " ".join("".join(char if char.isprintable() else " " for char in text[: 4 * length]).split())
+    line = line if len(line) <= length else line[: length - 1] + "…"
+    return re.sub(r"([\\`*_~|\[\]])", r"\\\1", line)
+
+
+def code(name: str) -> str:
+    return "`" + re.sub(r"[^\w.:/-]", "?", name[:140]) + "`"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def moment(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def a(tier: Tier) -> str:
+    return {Tier.BLOCKED: "blocked", Tier.ADMIN: "an admin", Tier.OWNER: "an owner"}.get(tier, f"a {tier}")
+
+
+def at_least(tier: Tier) -> str:
+    return a(tier) if tier is Tier.OWNER else f"{a(tier)} or above"
