@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from bot.channels.slack import render
 from bot.channels.slack.channel import SlackChannel
-from bot.channels.slack.installation import SCOPES
+from bot.channels.slack.manifest import SCOPES, manifest
 from bot.config.settings import SlackSettings
 from bot.domain.channel import Deactivated, Refused, TryLater
 from bot.domain.chat import Changed, Click, File, Incoming, Post
@@ -24,7 +24,6 @@ from tests.channels.test_contract import BUTTONS, Bot, Recorder, send_surely
 from tests.fakes.platform import Break, Forbid, Limit, Lose
 from tests.fakes.slack import FakeSlack, content
 from tests.fakes.slack.rules import KINDS, METHODS
-from tests.fakes.slack.server import MANIFEST
 from tests.needs import SPECS, need
 
 ROOT = Path(__file__).parents[2]
@@ -65,22 +64,35 @@ def spec(name):
 # Set-up
 
 
-def test_the_manifest_is_valid():
-    jsonschema.validate(MANIFEST, spec("slack-manifest.schema.json"))
+@pytest.mark.parametrize("agent_pane", [False, True])
+@pytest.mark.parametrize("url", [None, "https://bot.example.com/slack"])
+def test_every_manifest_is_valid(agent_pane, url):
+    made = manifest(name="Our Team's Very Own Helpful Agent, Esq.", agent_pane=agent_pane, url=url)
+    jsonschema.validate(made, spec("slack-manifest.schema.json"))
+
+    assert made["settings"]["socket_mode_enabled"] is (url is None)
+    assert json.dumps(made).count("bot.example.com") == (3 if url else 0)
+    assert ("agent_view" in made["features"]) is agent_pane
+
+
+def test_the_manifest_file_is_the_default_manifest():
+    assert json.loads((ROOT / "config/slack-manifest.json").read_text()) == manifest()
 
 
 def test_the_manifest_has_the_scopes_of_the_methods_that_we_call_and_no_more():
     source = "".join(path.read_text() for path in (ROOT / "bot/channels/slack").glob("*.py"))
     called = set(re.findall(r'"((?:[a-z]+\.)+[a-zA-Z]+)"', source)) | {"files.completeUploadExternal"}
     needed = {METHODS[method].scope.replace("*", kind) for method in called for kind in KINDS.values()}
+    for_events = {"app_mentions:read", "commands"}
 
-    assert set(MANIFEST["oauth_config"]["scopes"]["bot"]) == SCOPES == needed - {""} | {"app_mentions:read"}
+    assert set(manifest()["oauth_config"]["scopes"]["bot"]) == SCOPES == needed - {""} | for_events
+    assert set(manifest(agent_pane=True)["oauth_config"]["scopes"]["bot"]) == SCOPES | {"assistant:write"}
 
 
 def test_the_fake_has_slacks_rate_tiers():
     tiers = spec("slack-rate-limit-tiers.json")
     per_minute = {"Tier1": 1, "Tier2": 20, "Tier3": 50, "Tier4": 100}
-    expected = {name: per_minute[tiers[name]] for name in METHODS if tiers[name] in per_minute}
+    expected = {name: per_minute[tiers[name]] for name in METHODS if tiers.get(name) in per_minute}
 
     assert {name: METHODS[name].per_minute for name in expected} == expected
 
@@ -233,8 +245,8 @@ async def test_everything_else_is_acknowledged_and_ignored(bot):
     await bot.channel.edit(ref, Post("Still mine."))
     await bot.channel.edit(ref, None)
     await slack.say(bot.ann, bot.place, "has joined", subtype="channel_join")
-    await slack.say("USLACKBOT", bot.place, "A reminder")
-    await slack.sockets.send(slack.sockets.envelope("slash_commands", {"command": "/other"}))
+    await slack.emit({"type": "app_home_opened", "user": bot.ann, "channel": "D1", "tab": "messages"})
+    await slack.sockets.send(slack.sockets.envelope("interactive", {"type": "shortcut", "callback_id": "x"}))
     await settled(slack)
 
     assert bot.sink.events == []

@@ -1,10 +1,12 @@
 """The Web API, with its failures sorted into try later, refused and unknown."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -18,6 +20,7 @@ Call = Callable[..., Awaitable[AsyncSlackResponse]]
 
 TIMEOUT_SECONDS = 30
 DEFAULT_RETRY_SECONDS = 30
+_SLACK_URL = re.compile(r"https://(?:[a-z0-9-]+\.)*slack(?:-gov|-files|-edge)?\.com/")
 _MAY_HAVE_ACTED = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 _BAD_TOKEN = {"invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"}
 
@@ -43,10 +46,15 @@ class Api:
             self.client.session = session
             yield
 
+    def is_slack(self, url: str) -> bool:
+        """Whether a URL from a payload may be asked, and be shown the token."""
+        api = urlsplit(self.client.base_url)
+        return bool(_SLACK_URL.match(url)) or url.startswith(f"{api.scheme}://{api.netloc}/")
+
     async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
         with self._limited(f"{method} {arguments['channel']}" if method == "chat.postMessage" else method):
             # Blocks need JSON, which the reading methods do not accept.
-            if method.startswith("chat."):
+            if method.startswith(("chat.", "views.", "agents.")):
                 return await self.client.api_call(method, json=arguments)
             return await self.client.api_call(method, params=arguments)
 

@@ -1,8 +1,11 @@
 """Who people are, and who can read a place."""
 
+import asyncio
+import logging
 from collections.abc import Callable, Collection
 from functools import partial
 
+from bot.channels.slack import names
 from bot.channels.slack.api import Api, Json, collect, pages
 from bot.channels.slack.cache import Cache
 from bot.channels.slack.incoming import key
@@ -10,6 +13,9 @@ from bot.channels.slack.installation import Identity, Installation
 from bot.domain.channel import Deactivated, Place, Refused
 from bot.domain.people import Speaker, Tier, id_of
 
+log = logging.getLogger(__name__)
+
+GROUP = key("group:")
 FRESH_SECONDS = 300
 ROSTER_SECONDS = 3600
 """A large workspace takes many calls to list, and `user_change` events correct the list meanwhile."""
@@ -29,7 +35,8 @@ class SlackDirectory:
         self._members = Cache(self._fetch_members, FRESH_SECONDS, now)
         self._directs = Cache(self._open_direct, FRESH_SECONDS, now)
         self._roster = Cache(self._fetch_roster, ROSTER_SECONDS, now)
-        self._caches = (self._users, self._channels, self._members, self._directs, self._roster)
+        self._groups = Cache(self._fetch_group, FRESH_SECONDS, now)
+        self._caches = (self._users, self._channels, self._members, self._directs, self._roster, self._groups)
         self._demoted: set[str] = set()
         """People whom the roster may wrongly vouch for."""
 
@@ -37,8 +44,10 @@ class SlackDirectory:
         user = await self._users.get(id_of(person))
         if user.get("deleted"):
             raise Deactivated
-        name = user.get("profile", {}).get("display_name") or user.get("real_name") or user.get("name")
-        return Speaker(person, name or id_of(person), _tier(user, await self._installation.identity()))
+        return Speaker(person, _name(user), _tier(user, await self._installation.identity()))
+
+    async def user(self, id: str) -> Json:
+        return await self._users.get(id)
 
     async def place(self, place: str) -> Place:
         channel = await self._channels.get(id_of(place))
@@ -56,6 +65,19 @@ class SlackDirectory:
     async def direct(self, person: str) -> str:
         return key(await self._directs.get(id_of(person)))
 
+    async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
+        ours = [group for group in among if group.startswith(GROUP)]
+        members = await asyncio.gather(*map(self.members, ours))
+        return {group for group, people in zip(ours, members, strict=True) if person in people}
+
+    async def members(self, group: str) -> set[str]:
+        return set(await self._groups.get(group.removeprefix(GROUP)))
+
+    async def spell_out(self, text: str, place: str) -> str:
+        if "<" not in text:
+            return text
+        return await names.spell_out(text, self._person_name, partial(self._channel_name, place))
+
     def notice(self, event: Json, me: Identity) -> None:
         """Forget what the event makes stale."""
         match event:
@@ -64,8 +86,15 @@ class SlackDirectory:
             case {"type": "channel_shared" | "channel_unshared", "channel": channel}:
                 self._channels.forget(channel)
                 self._members.forget(channel)
+            case {"type": "subteam_members_changed", "subteam_id": group} | {
+                "type": "subteam_updated",
+                "subteam": {"id": group},
+            }:
+                self._groups.forget(group)
             case {"type": "user_change", "user": user}:
                 self._users.forget(user["id"])
+                if user.get("deleted"):
+                    self._groups.clear()
                 if _is_guest(user, me):
                     self._demoted.add(user["id"])
 
@@ -91,6 +120,32 @@ class SlackDirectory:
             return False
         return True
 
+    async def _person_name(self, id: str) -> str:
+        return _name(await self._users.get(id))
+
+    async def _channel_name(self, place: str, id: str) -> str | None:
+        """Only full members may know of a public channel, and only its own people of a private one."""
+        channel = await self._channels.get(id)
+        if key(id) == place or (not channel.get("is_private", True) and await self._for_members(place)):
+            return channel.get("name")
+        return None
+
+    async def _for_members(self, place: str) -> bool:
+        found = await self.place(place)
+        if found.direct_with is None:
+            return found.clearance is Tier.MEMBER
+        reader = await self._users.get(id_of(found.direct_with))
+        return _tier(reader, await self._installation.identity()) is Tier.MEMBER
+
+    async def _fetch_group(self, id: str) -> frozenset[str]:
+        try:
+            return frozenset(map(key, (await self._call("usergroups.users.list", usergroup=id))["users"]))
+        except Refused as refused:
+            if str(refused) not in ("no_such_subteam", "plan_upgrade_required"):
+                raise
+            log.warning("Slack has no user group %s (%s), so nobody is in it", id, refused)
+            return frozenset()
+
     async def _fetch_user(self, id: str) -> Json:
         user: Json = (await self._call("users.info", user=id))["user"]
         return user
@@ -111,6 +166,12 @@ class SlackDirectory:
         call = partial(self._api.call_patiently, ROSTER_PATIENCE_SECONDS)
         listed = pages(call, "users.list", "members", team_id=team, limit=999)
         return frozenset([user["id"] async for page in listed for user in page if not _is_guest(user, me)])
+
+
+def _name(user: Json) -> str:
+    return str(
+        user.get("profile", {}).get("display_name") or user.get("real_name") or user.get("name") or user["id"]
+    )
 
 
 def _tier(user: Json, me: Identity) -> Tier:

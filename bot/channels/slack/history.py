@@ -1,23 +1,26 @@
-"""What was said while the bot was away."""
+"""What was said while the bot was away, or before it was called in."""
 
 import asyncio
 import time
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bot.channels.slack.api import Api, Json, collect, pages
+from bot.channels.slack.downloads import download
 from bot.channels.slack.incoming import from_message, key, parent_of
 from bot.channels.slack.installation import Installation
 from bot.domain.channel import TryLater
-from bot.domain.chat import Incoming
+from bot.domain.chat import Attachment, Incoming, MessageRef
 from bot.domain.people import Thread, id_of
 
 GIVE_WAY = 1.25
 """History waits longer than a Retry-After asks, so that live work goes first."""
 PAGE = 200
+PATIENCE_SECONDS = 5
 
 
 class SlackHistory:
@@ -41,8 +44,29 @@ class SlackHistory:
         me, channel = await self._installation.identity(), id_of(thread.place)
         messages = self._replies(channel, thread.id, after) if thread.id else self._everything(channel, after)
         async for message in messages:
-            if incoming := from_message(channel, message, me.user):
+            if incoming := from_message(channel, message, me):
                 yield incoming
+
+    async def before(self, thread: Thread, ref: MessageRef, most: int) -> list[Incoming]:
+        if ref.id == thread.id or most < 1:
+            return []
+        me, channel = await self._installation.identity(), id_of(thread.place)
+        earlier = {m["ts"]: m for m in await self._earlier(channel, thread.id, ref.id) if m["ts"] != ref.id}
+        said = [
+            found for ts in sorted(earlier, key=float) if (found := from_message(channel, earlier[ts], me))
+        ]
+        opening = said[:1] if said and said[0].ref.id == thread.id else []
+        return opening + said[max(len(opening), len(said) - most + len(opening)) :]
+
+    def download(self, ref: MessageRef, attachment: Attachment) -> AsyncIterator[bytes]:
+        return download(self._api, attachment.id)
+
+    async def _earlier(self, channel: str, parent: str, latest: str) -> list[Json]:
+        """A thread is listed only from its start, and a top level from its end."""
+        call = partial(self._api.call_patiently, PATIENCE_SECONDS, channel=channel, latest=latest)
+        if parent:
+            return await collect(call, "conversations.replies", "messages", ts=parent, limit=999)
+        return list((await call("conversations.history", limit=PAGE))["messages"])
 
     async def _everything(self, channel: str, after: float) -> AsyncIterator[Json]:
         top_level = await self._top_level(channel, after)

@@ -1,17 +1,18 @@
-"""From Slack's payloads to the engine's events."""
+"""From Slack's messages and events to the engine's."""
 
 import re
 
+from bot.channels.slack import mrkdwn
 from bot.channels.slack.api import Json
-from bot.domain.chat import Changed, Click, Incoming, MessageRef
+from bot.channels.slack.installation import Identity
+from bot.domain.chat import Attachment, Changed, Incoming, MessageRef
 from bot.domain.people import Thread
 
 PLATFORM = "slack"
 
-_SPOKEN = {None, "file_share", "thread_broadcast", "me_message"}
+_SPOKEN = {None, "file_share", "thread_broadcast", "me_message", "bot_message"}
 _SLACKBOT = "USLACKBOT"
 _OPENING_MENTION = re.compile(r"\s*<(?:@|!subteam\^)(\w+)")
-_LINK = re.compile(r"<([a-z][a-z0-9+.-]*:[^|>]*)(?:\|([^>]*))?>")
 
 
 def key(id: str) -> str:
@@ -28,12 +29,12 @@ def parent_of(message: Json) -> str:
     return "" if parent == message["ts"] else parent
 
 
-def from_event(event: Json, me: str) -> Incoming | Changed | None:
+def from_event(event: Json, me: Identity) -> Incoming | Changed | None:
     match event:
         case {"type": "message", "subtype": "message_changed", "message": message}:
             return _changed(event, message, me)
         case {"type": "message", "subtype": "message_deleted", "deleted_ts": ts}:
-            return _deleted(event, ts)
+            return _deleted(event, ts, me)
         case {"type": "app_mention", "edited": _}:
             return None  # The same edit also comes as `message_changed`.
         case {"type": "message" | "app_mention", "channel": channel}:
@@ -41,65 +42,65 @@ def from_event(event: Json, me: str) -> Incoming | Changed | None:
     return None
 
 
-def from_message(channel: str, message: Json, me: str) -> Incoming | None:
-    if "user" not in message or _by_bot(message) or message.get("subtype") not in _SPOKEN:
+def from_message(channel: str, message: Json, me: Identity) -> Incoming | None:
+    author = message.get("user") or message.get("bot_id")  # A webhook has no user.
+    if not author or me.wrote(message) or message.get("subtype") not in _SPOKEN:
         return None
     ts, direct = message["ts"], is_direct(channel)
-    text, mentions = _without_mention(message.get("text", ""), me)
-    opening = _OPENING_MENTION.match(message.get("text", ""))
+    text, mentions = _words(message, me)
+    opening = _OPENING_MENTION.match(message.get("text") or "")
+    # The agent pane shows only threads, so there each message in a DM opens one.
+    top_level = direct and not me.agent_pane
     return Incoming(
         ref=MessageRef(channel, ts),
-        thread=Thread(key(channel), parent_of(message) or ("" if direct else ts)),
-        person=key(message["user"]),
+        thread=Thread(key(channel), parent_of(message) or ("" if top_level else ts)),
+        person=key(author),
         text=text,
         sent_at=float(ts),
         direct=direct,
         mentions_bot=mentions,
-        addresses_other=opening is not None and opening[1] != me,
+        addresses_other=opening is not None and opening[1] != me.user,
+        attachments=_attachments(message),
+        quoted=mrkdwn.quoted(message),
+        bot=_bot_name(message),
     )
 
 
-def from_action(body: Json) -> Click | None:
-    match body:
-        case {
-            "user": {"id": user},
-            "channel": {"id": channel},
-            "message": message,
-            "actions": [{"value": value, "action_ts": ts}],
-        }:
-            return Click(f"{user}-{ts}", Thread(key(channel), parent_of(message)), key(user), value)
-    return None
-
-
-def _changed(event: Json, message: Json, me: str) -> Changed | None:
+def _changed(event: Json, message: Json, me: Identity) -> Changed | None:
     if message.get("subtype") == "tombstone":  # What is left of a deleted message that has replies.
-        return _deleted(event, message["ts"])
+        return _deleted(event, message["ts"], me)
     # Link previews and reply counts are reported as changes too.
-    if _by_bot(message) or message.get("text") == event.get("previous_message", {}).get("text"):
+    if me.wrote(message) or (words := _words(message, me)) == _words(event.get("previous_message", {}), me):
         return None
-    text, _ = _without_mention(message.get("text", ""), me)
-    return Changed(PLATFORM, MessageRef(event["channel"], message["ts"]), text)
+    return Changed(PLATFORM, MessageRef(event["channel"], message["ts"]), words[0])
 
 
-def _deleted(event: Json, ts: str) -> Changed | None:
-    if _by_bot(event.get("previous_message", {})):
+def _deleted(event: Json, ts: str, me: Identity) -> Changed | None:
+    if me.wrote(event.get("previous_message", {})):
         return None
     return Changed(PLATFORM, MessageRef(event["channel"], ts), None)
 
 
-def _by_bot(message: Json) -> bool:
-    return bool(message.get("bot_id")) or message.get("user") == _SLACKBOT
+def _bot_name(message: Json) -> str | None:
+    if message.get("user") == _SLACKBOT:
+        return "Slackbot"
+    if not message.get("bot_id"):
+        return None
+    return str(message.get("username") or message.get("bot_profile", {}).get("name") or message["bot_id"])
 
 
-def _without_mention(text: str, me: str) -> tuple[str, bool]:
-    text, mentions = re.subn(rf"<@{me}(?:\|[^>]*)?> ?", "", text)
-    text = _LINK.sub(_as_typed, text)
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip(), mentions > 0
+def _words(message: Json, me: Identity) -> tuple[str, bool]:
+    """The text without the mention of this bot, and whether there was one. Bots cannot call on it."""
+    if _bot_name(message):
+        return mrkdwn.everything(message), False
+    text, mentions = re.subn(rf"<@{me.user}(?:\|[^>]*)?> ?", "", message.get("text") or "")
+    return mrkdwn.as_typed(text), mentions > 0
 
 
-def _as_typed(link: re.Match[str]) -> str:
-    url, label = link[1], link[2]
-    if not label:
-        return url
-    linked_by_slack = url.partition(":")[2].removeprefix("//") == label or url == label
-    return label if linked_by_slack else f"[{label}]({url})"
+def _attachments(message: Json) -> tuple[Attachment, ...]:
+    """Through Slack Connect a file comes as a bare id."""
+    files = [file for holder in (message, *mrkdwn.forwarded(message)) for file in holder.get("files", ())]
+    return tuple(
+        Attachment(file["id"], file.get("name") or file.get("title") or file["id"], file.get("size") or 0)
+        for file in files
+    )

@@ -4,14 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from bot.channels.slack.api import Api, BadToken
+from bot.channels.slack.api import Api, BadToken, Json
+from bot.channels.slack.manifest import scopes
 from bot.domain.channel import Refused
 from bot.domain.errors import SetupError
-
-SCOPES = frozenset(
-    {"app_mentions:read", "chat:write", "files:write", "im:write", "reactions:write", "users:read"}
-    | {f"{kind}:{right}" for kind in ("channels", "groups", "im", "mpim") for right in ("history", "read")}
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +46,7 @@ BOT_TOKEN = Token("SLACK_BOT_TOKEN", "xoxb-", "the Bot User OAuth Token from OAu
 APP_TOKEN = Token(
     "SLACK_APP_TOKEN", "xapp-", "an App-Level Token with the scope connections:write, from Basic Information"
 )
+SIGNING_SECRET = Token("SLACK_SIGNING_SECRET", "", "the Signing Secret from Basic Information")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +55,16 @@ class Identity:
     bot: str
     team: str
     scopes: frozenset[str]
+    agent_pane: bool
+
+    def wrote(self, message: Json) -> bool:
+        return message.get("user") == self.user or message.get("bot_id") == self.bot
 
 
 class Installation:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, *, agent_pane: bool = False) -> None:
         self._api = api
+        self._agent_pane = agent_pane
         self._identity: Identity | None = None
 
     async def identity(self) -> Identity:
@@ -72,7 +74,7 @@ class Installation:
         """Raise `SetupError` unless the bot token works and has every scope."""
         with BOT_TOKEN.blamed():
             identity = await self._identify()
-        if missing := SCOPES - identity.scopes:
+        if missing := scopes(self._agent_pane) - identity.scopes:
             raise SetupError(
                 f"The Slack app lacks these bot token scopes: {', '.join(sorted(missing))}. Add them under "
                 "OAuth & Permissions at https://api.slack.com/apps, then reinstall the app."
@@ -81,6 +83,8 @@ class Installation:
 
     async def _identify(self) -> Identity:
         response = await self._api.call("auth.test")
-        scopes = frozenset(response.headers.get("x-oauth-scopes", "").replace(",", " ").split())
-        self._identity = Identity(response["user_id"], response["bot_id"], response["team_id"], scopes)
+        granted = frozenset(response.headers.get("x-oauth-scopes", "").replace(",", " ").split())
+        self._identity = Identity(
+            response["user_id"], response["bot_id"], response["team_id"], granted, self._agent_pane
+        )
         return self._identity

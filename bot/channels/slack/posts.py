@@ -1,18 +1,27 @@
-"""Sending a post, and finding it again when the answer was lost."""
+"""Sending and changing a post, and finding it again when the answer was lost."""
 
+import asyncio
 from collections.abc import Callable
+from enum import Enum, auto
 
-from bot.channels.slack import render
-from bot.channels.slack.api import Api, Json, collect
+from bot.channels.slack import render, tags
+from bot.channels.slack.api import Api, Json, accepting, collect
 from bot.channels.slack.installation import Installation
 from bot.domain.channel import Refused
 from bot.domain.chat import File, MessageRef, Post
 from bot.domain.people import Thread, id_of
 
-TAG = "threadhand_post"
-"""Slack drops metadata whose type holds a period."""
 CLOCK_SKEW_SECONDS = 300
 UPLOAD_SEARCH_SECONDS = 24 * 3600
+
+
+class Replaced(Enum):
+    DONE = auto()
+    GONE = auto()
+    STREAMING = auto()
+
+
+_NOT_REPLACED = {"message_not_found": Replaced.GONE, "streaming_state_conflict": Replaced.STREAMING}
 
 
 class Posts:
@@ -31,24 +40,42 @@ class Posts:
             "chat.postMessage",
             **address(thread),
             **render.content(post),
-            metadata={"event_type": TAG, "event_payload": {"key": key}},
+            metadata=tags.metadata(key),
             unfurl_links=False,
             unfurl_media=False,
         )
         self._uploaded.discard(key)
         return MessageRef(response["channel"], response["ts"])
 
-    async def find(self, thread: Thread, post: Post, key: str, since: float) -> MessageRef | None:
+    async def replace(self, ref: MessageRef, post: Post | None, **tag: Json) -> Replaced:
+        """Or delete. Slack never unfurls a link that an edit brings."""
+        where = {"channel": ref.channel, "ts": ref.id}
+        try:
+            if post is None:
+                await self._api.call("chat.delete", **where)
+            else:
+                await self._api.call("chat.update", **where, **render.content(post), **tag)
+        except Refused as refused:
+            if str(refused) not in _NOT_REPLACED:
+                raise
+            return _NOT_REPLACED[str(refused)]
+        return Replaced.DONE
+
+    async def react(self, ref: MessageRef, name: str) -> None:
+        with accepting("already_reacted", "message_not_found"):
+            await self._api.call("reactions.add", channel=ref.channel, timestamp=ref.id, name=name)
+
+    async def find(self, thread: Thread, post: Post, key: str, since: float) -> Json | None:
         ours = await self._ours(thread, since - CLOCK_SKEW_SECONDS)
-        untagged = [message for message in ours if _key_of(message) is None and "files" not in message]
-        found = [message for message in ours if _key_of(message) == key] or [
+        untagged = [message for message in ours if tags.key_of(message) is None and "files" not in message]
+        found = [message for message in ours if tags.key_of(message) == key] or [
             message
             for message in untagged
             if float(message["ts"]) >= since and message.get("text") == render.preview(post)
         ]
         if found:
             self._uploaded.discard(key)
-            return MessageRef(id_of(thread.place), found[0]["ts"])
+            return found[0]
         if untagged:  # Slack rewrites links and emoji, so any of them might be the one.
             raise Refused("metadata_missing")
         return None
@@ -58,7 +85,8 @@ class Posts:
         title = f"{file.name} ({key})"
         ours = await self._ours(thread, self._now() - UPLOAD_SEARCH_SECONDS)
         if not any(seen.get("title") == title for message in ours for seen in message.get("files", ())):
-            await self._api.upload(**address(thread), filename=file.name, title=title, content=file.text)
+            content = await _read(file)
+            await self._api.upload(**address(thread), filename=file.name, title=title, content=content)
 
     async def _ours(self, thread: Thread, after: float) -> list[Json]:
         me = await self._installation.identity()
@@ -72,20 +100,18 @@ class Posts:
             include_all_metadata=True,
             limit=999,
         )
-        return [
-            message
-            for message in messages
-            if message["ts"] != thread.id
-            and (message.get("user") == me.user or message.get("bot_id") == me.bot)
-        ]
+        return [message for message in messages if message["ts"] != thread.id and me.wrote(message)]
 
 
 def address(thread: Thread) -> Json:
     return {"channel": id_of(thread.place)} | ({"thread_ts": thread.id} if thread.id else {})
 
 
-def _key_of(message: Json) -> str | None:
-    match message:
-        case {"metadata": {"event_payload": {"key": str(key)}}}:
-            return key
-    return None
+async def _read(file: File) -> bytes:
+    try:
+        content = await asyncio.to_thread(file.read)
+    except OSError:
+        raise Refused("file_unreadable") from None
+    if not content:  # Slack takes none.
+        raise Refused("file_empty")
+    return content

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 
 from bot.channels.slack.api import Json
 from bot.domain.chat import Button, Post
@@ -9,6 +10,7 @@ from bot.domain.people import id_of
 
 MARKDOWN_LIMIT = 12_000
 PREVIEW_LIMIT = 150
+LABEL_LIMIT = 75
 BREAK_LIMIT = 23
 """Slack may make a block of each heading, rule and table, and of the text after it. A message has 50."""
 
@@ -25,7 +27,7 @@ _BREAK = re.compile(r"^ {0,3}(?:#{1,6} |[-*_=|:][-*_=|: ]{2,}$)", re.MULTILINE)
 
 
 def fits(text: str) -> bool:
-    units = len(_defused(text).encode("utf-16-le", "surrogatepass")) // 2
+    units = len(defused(text).encode("utf-16-le", "surrogatepass")) // 2
     return units <= MARKDOWN_LIMIT and len(_BREAK.findall(_FENCED.sub("", text))) <= BREAK_LIMIT
 
 
@@ -36,17 +38,29 @@ def content(post: Post) -> Json:
 
 def preview(post: Post) -> str:
     """What a notification shows."""
-    opening = html.escape(_defused(post.text[:PREVIEW_LIMIT]), quote=False)
+    opening = html.escape(defused(post.text[:PREVIEW_LIMIT] or step(post)), quote=False)
     return f"{_mentions(post)} {opening}".strip() or "…"
 
 
-def _defused(text: str) -> str:
+def defused(text: str) -> str:
     """Break whatever could ping with a zero-width space.
 
     Entities would show literally in code, and Slack does not document where its Markdown parses
     mentions, so code gets the same treatment as prose.
     """
     return _PING.sub("\\g<0>\u200b", text)
+
+
+def step(post: Post) -> str:
+    return post.draft.step if post.draft else ""
+
+
+def preformatted(text: str) -> Json:
+    return {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": text}]}
+
+
+def actions(buttons: Sequence[Button]) -> Json:
+    return {"type": "actions", "elements": [_button(button) for button in buttons]}
 
 
 def _mentions(post: Post) -> str:
@@ -60,16 +74,17 @@ def _blocks(post: Post) -> list[Json]:
             {"type": "section", "text": {"type": "mrkdwn", "text": _mentions(post), "verbatim": True}}
         )
     if post.text.strip():
-        blocks.append({"type": "markdown", "text": _defused(post.text)})
+        blocks.append({"type": "markdown", "text": defused(post.text)})
     if post.verbatim:
-        code = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": post.verbatim}]}
-        blocks.append({"type": "rich_text", "elements": [code]})
+        blocks.append({"type": "rich_text", "elements": [preformatted(post.verbatim)]})
+    if step(post):
+        blocks.append({"type": "context", "elements": [{"type": "plain_text", "text": step(post)}]})
     if post.buttons:
-        blocks.append({"type": "actions", "elements": [_button(button) for button in post.buttons]})
+        blocks.append(actions(post.buttons))
     return blocks
 
 
 def _button(button: Button) -> Json:
     style = {} if button.style == "plain" else {"style": button.style}
-    label = {"type": "plain_text", "text": button.label}
+    label = {"type": "plain_text", "text": button.label[:LABEL_LIMIT]}
     return {"type": "button", "text": label, "action_id": button.value, "value": button.value, **style}

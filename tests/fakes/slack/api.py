@@ -34,6 +34,7 @@ class Api:
             raise Rejected("unknown_method", "not served")
         operation = METHODS[name].operation
         self._slack.calls[operation] += 1
+        self._slack.requested[name] += 1
         self._check_token(name, request.headers.get("Authorization", "").removeprefix("Bearer "))
         self._check_scopes(name, args)
         bucket = self._bucket(name, args)

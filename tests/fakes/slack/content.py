@@ -47,9 +47,8 @@ def show(arguments):
         raise Rejected("no_text", "an empty message")
     linked = bool(arguments.get("link_names")) or arguments.get("parse") == "full"
     shown = Shown([] if blocks else [html.unescape(text[:40_000])], pings=pings(text, linked))
-    _validate(blocks)
-    for block in blocks:
-        _read(block, shown)
+    validate(blocks, 50)
+    read(blocks, shown)
     if _length("".join(shown.lines)) > 13_000 and blocks:
         raise Rejected("msg_blocks_too_long", "over 13,000 characters in all")
     return shown
@@ -59,9 +58,16 @@ def _length(text):
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
-def _validate(blocks):
-    if len(blocks) > 50:
-        raise Rejected("invalid_blocks", "over 50 blocks")
+def read(blocks, shown=None):
+    shown = shown or Shown()
+    for block in blocks:
+        _read(block, shown)
+    return shown
+
+
+def validate(blocks, most):
+    if len(blocks) > most:
+        raise Rejected("invalid_blocks", f"over {most} blocks")
     if sum(_length(block.get("text", "")) for block in blocks if block["type"] == "markdown") > 12_000:
         raise Rejected("msg_blocks_too_long", "over 12,000 characters of Markdown")
     for block in blocks:
@@ -83,7 +89,10 @@ def _read(node, shown):
         case {"type": "mrkdwn", "text": text}:
             shown.lines.append(html.unescape(text))
             shown.pings |= pings(text, bare=not node.get("verbatim"))
-        case {"type": "text" | "plain_text", "text": text}:
+        case {"type": "rich_text_section", "elements": elements}:
+            line = read(elements, Shown(pings=shown.pings))
+            shown.lines.append("".join(line.lines).removesuffix("\n"))
+        case {"type": "text" | "plain_text" | "link", "text": text}:
             if not text:
                 raise Rejected("invalid_blocks", "an empty text element")
             shown.lines.append(text)

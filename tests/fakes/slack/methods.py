@@ -1,21 +1,29 @@
 """The Web API's methods. Each takes the request's arguments and returns the response's fields."""
 
+import contextlib
 import math
+import time
 
 from aiohttp import web
 
 from tests.fakes.slack import content
 from tests.fakes.slack.rules import KINDS, Rejected
-from tests.fakes.slack.workspace import APP, BOT, BOT_USER, TEAM
-
-OURS = {"bot_id": BOT, "app_id": APP}
+from tests.fakes.slack.streams import StreamMethods
+from tests.fakes.slack.views import ViewMethods
+from tests.fakes.slack.workspace import BOT, BOT_USER, OURS, TEAM
 
 
 def truthy(value):
     return value in (True, "1", "true")
 
 
-class Methods:
+def readable(body):
+    with contextlib.suppress(UnicodeDecodeError):
+        return body.decode()
+    return body
+
+
+class Methods(StreamMethods, ViewMethods):
     def __init__(self, slack):
         self._slack = slack
         self._workspace = slack.workspace
@@ -30,9 +38,7 @@ class Methods:
     async def chat_postMessage(self, args):
         place, shown = self._writable(args["channel"]), content.show(args)
         wire = {**OURS, "text": args.get("text") or ""}
-        metadata = args.get("metadata")
-        if metadata and self._slack.keeps_metadata and "." not in metadata["event_type"]:
-            wire["metadata"] = metadata
+        self._tag(wire, args)
         message = self._slack.record(place, args.get("thread_ts") or "", BOT_USER, "", wire)
         self._fill(message, shown, args)
         off = all(args.get(flag) in (False, "0", "false") for flag in ("unfurl_links", "unfurl_media"))
@@ -41,16 +47,17 @@ class Methods:
         return {"channel": place, "ts": message.id, "message": message.wire}
 
     async def chat_update(self, args):
-        message = self._own(args, "cant_update_message")
+        message = self._settled(args, "cant_update_message")
         if len(args.get("text") or "") > 4000:
             raise Rejected("msg_too_long", "over 4,000 characters of text in an update")
         before = dict(message.wire)
         self._fill(message, content.show(args), args)
+        self._tag(message.wire, args)
         await self._slack.announce_change(message, before)
         return {"channel": message.place, "ts": message.id, "message": message.wire}
 
     async def chat_delete(self, args):
-        message = self._own(args, "cant_delete_message")
+        message = self._settled(args, "cant_delete_message")
         message.deleted = True
         await self._slack.announce_change(message, message.wire)
         return {"channel": message.place, "ts": message.id}
@@ -59,6 +66,15 @@ class Methods:
         self._writable(args["channel"])
         self._slack.whispers[args["user"]].append("\n".join(content.show(args).lines))
         return {"message_ts": self._workspace.new_ts()}
+
+    async def respond(self, request):
+        """A command's `response_url`."""
+        args = await request.json()
+        if args.get("response_type", "ephemeral") != "ephemeral" or "Authorization" in request.headers:
+            self._slack.violations.append("a response that is public, or carries a token")
+        self._slack.whispers[request.match_info["user"]].append("\n".join(content.show(args).lines))
+        self._slack.changed()
+        return web.Response(text="ok")
 
     async def conversations_history(self, args):
         return self._messages(self._between(args, "")[::-1], args)
@@ -102,16 +118,22 @@ class Methods:
         comment = args.get("initial_comment", "")
         wire = {**OURS, "subtype": "file_share", "text": comment, "files": files}
         message = self._slack.record(place, args.get("thread_ts") or "", BOT_USER, comment, wire)
-        message.files = {file["name"]: file["body"].decode() for file in uploads}
+        message.files = {file["name"]: readable(file["body"]) for file in uploads}
         message.pings = content.pings(comment)
         await self._slack.announce(message)
         return {"files": files}
 
+    async def files_info(self, args):
+        if args["file"] not in self._slack.files.info:
+            raise Rejected("file_not_found")
+        return {"file": self._slack.files.info[args["file"]]}
+
     async def reactions_add(self, args):
-        reactions = self._message(args["channel"], args["timestamp"]).reactions
-        if args["name"] in reactions:
+        message = self._message(args["channel"], args["timestamp"])
+        if args["name"] in message.reactions:
             raise Rejected("already_reacted")
-        reactions.append(args["name"])
+        message.reactions.append(args["name"])
+        message.seen |= args["name"] == "eyes"
         return {}
 
     async def reactions_remove(self, args):
@@ -121,9 +143,16 @@ class Methods:
         reactions.remove(args["name"])
         return {}
 
+    async def usergroups_users_list(self, args):
+        if args["usergroup"] not in self._workspace.groups:
+            raise Rejected("no_such_subteam")
+        return {
+            "users": [id for id in self._workspace.groups[args["usergroup"]] if not self._user(id)["deleted"]]
+        }
+
     async def users_conversations(self, args):
         kinds = {KINDS[type] for type in args.get("types", "public_channel").split(",")}
-        found = [c for c in self._workspace.conversations.values() if c.kind in kinds]
+        found = [c for c in self._workspace.conversations.values() if c.kind in kinds and c.joined]
         found = [c for c in found if not (c.archived and truthy(args.get("exclude_archived")))]
         return self._page("channels", [self._workspace.describe(c) for c in found], args)
 
@@ -146,6 +175,8 @@ class Methods:
     def _writable(self, id):
         if self._conversation(id).archived:
             raise Rejected("is_archived")
+        if not self._conversation(id).joined:
+            raise Rejected("not_in_channel")
         return id
 
     def _message(self, place, ts):
@@ -160,9 +191,22 @@ class Methods:
             raise Rejected(code, "someone else's message")
         return message
 
+    def _settled(self, args, code):
+        """Deleting a running stream is undocumented, so assume the worst."""
+        message = self._own(args, code)
+        if message.streaming:
+            raise Rejected("streaming_state_conflict")
+        return message
+
+    def _tag(self, wire, args):
+        metadata = args.get("metadata")
+        if metadata and self._slack.keeps_metadata and "." not in metadata["event_type"]:
+            wire["metadata"] = metadata
+
     def _fill(self, message, shown, args):
         message.text, message.buttons = "\n".join(shown.lines), shown.buttons
         message.pings |= shown.pings
+        message.versions.append((time.monotonic(), message.text))
         message.wire.update(text=args.get("text") or "", blocks=args.get("blocks") or [])
 
     def _between(self, args, thread):

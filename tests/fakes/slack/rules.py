@@ -24,10 +24,14 @@ class Method:
 
 
 METHODS = {
+    "agents.sessions.setStatus": Method("status", 50, "chat:write"),
     "apps.connections.open": Method("connect", 1, burst=10),
     "auth.test": Method("identify", 600),
     "chat.postMessage": Method("post", 60, "chat:write", burst=5),
     "chat.update": Method("edit", 50, "chat:write"),
+    "chat.startStream": Method("post", 20, "chat:write"),
+    "chat.appendStream": Method("edit", 100, "chat:write"),
+    "chat.stopStream": Method("edit", 20, "chat:write"),
     "chat.delete": Method("delete", 50, "chat:write"),
     "chat.postEphemeral": Method("whisper", 100, "chat:write"),
     "conversations.history": Method("history", 50, "*:history"),
@@ -37,11 +41,15 @@ METHODS = {
     "conversations.open": Method("direct", 50, "im:write"),
     "files.getUploadURLExternal": Method("upload", 100, "files:write"),
     "files.completeUploadExternal": Method("share", 100, "files:write"),
+    "files.info": Method("file", 100, "files:read"),
     "reactions.add": Method("mark", 50, "reactions:write"),
     "reactions.remove": Method("unmark", 20, "reactions:write"),
+    "usergroups.users.list": Method("group", 20, "usergroups:read"),
     "users.conversations": Method("places", 20, "*:read"),
     "users.info": Method("person", 100, "users:read"),
     "users.list": Method("people", 20, "users:read"),
+    "views.open": Method("form", 100),
+    "views.publish": Method("home", 100),
 }
 KINDS = {"public_channel": "channels", "private_channel": "groups", "im": "im", "mpim": "mpim"}
 

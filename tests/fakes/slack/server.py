@@ -1,19 +1,19 @@
 """A loopback Slack. Its app is installed from the project's manifest, with just those scopes and events."""
 
-import json
 import time
 import tomllib
-from pathlib import Path
+from collections import Counter
 
+from bot.channels.slack.manifest import manifest
 from bot.config.settings import SlackSettings
 from tests.fakes.platform import FakePlatform
 from tests.fakes.slack import content
 from tests.fakes.slack.api import Api
+from tests.fakes.slack.files import Files
+from tests.fakes.slack.requests import Requests
 from tests.fakes.slack.sockets import Sockets
 from tests.fakes.slack.workspace import APP, BOT_USER, TEAM, Workspace
 
-MANIFEST = json.loads((Path(__file__).parents[3] / "config" / "slack-manifest.json").read_text())
-SUBSCRIBED = set(MANIFEST["settings"]["event_subscriptions"]["bot_events"])
 CHANNEL_TYPES = {"channels": "channel", "groups": "group", "im": "im", "mpim": "mpim"}
 
 
@@ -23,11 +23,14 @@ class FakeSlack(FakePlatform):
     name = "slack"
     bot_id = BOT_USER
 
-    def __init__(self, speed=1, ping_seconds=2):
+    def __init__(self, speed=1, ping_seconds=2, agent_pane=False, http=False):
+        """With `http` it sends signed requests to the bot, and is `online` whether or not that listens."""
         super().__init__(speed)
+        self.agent_pane = agent_pane
+        self.manifest = manifest(agent_pane=agent_pane)
         self.bot_token = "xoxb-loopback-bot-token"
         self.app_token = "xapp-loopback-app-token"
-        self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
+        self.scopes = set(self.manifest["oauth_config"]["scopes"]["bot"])
         self.app_scopes = {"connections:write"}
         self.ping_seconds = ping_seconds
         """For `config`. The product's default is slower than a test wants to wait."""
@@ -35,16 +38,32 @@ class FakeSlack(FakePlatform):
         self.keeps_metadata = True
         self.rate_limited = 0
         """How many requests got a 429."""
+        self.requested = Counter()
+        """Requests so far, by method."""
+        self.streams = True
+        """Whether this workspace allows them."""
+        self.statuses = {}
+        """(place, thread) to the agent pane's status."""
+        self.homes = {}
+        self.modals = {}
+        self.triggers = {}
         self.pings_answered = 0
         self.workspace = Workspace()
         self.sockets = Sockets(self)
+        self.requests = Requests(self) if http else None
+        self._link = self.requests or self.sockets
+        self.online = http
+        self.files = Files(self)
         self._api = api = Api(self)
         self.app.router.add_route("*", "/api/{method}", api.serve)
         self.app.router.add_post("/upload/{id}", api.methods.upload)
+        self.app.router.add_post("/respond/{user}", api.methods.respond)
+        self.app.router.add_get("/files-pri/{id}", self.files.download)
+        self.app.router.add_get("/sign-in", self.files.sign_in)
         self.app.router.add_get("/link/", self.sockets.serve)
 
     async def __aexit__(self, *exc):
-        self.sockets.stop()
+        self._link.stop()
         await super().__aexit__(*exc)
 
     @property
@@ -53,10 +72,14 @@ class FakeSlack(FakePlatform):
 
     @property
     def config(self):
-        return f'[slack]\napi_url = "{self.api_url}"\nping_seconds = {self.ping_seconds}\n'
+        pane = "agent_pane = true\n" if self.agent_pane else ""
+        listen = f'listen = "{self.requests.listen}"\n' if self.requests else ""
+        return f'[slack]\napi_url = "{self.api_url}"\nping_seconds = {self.ping_seconds}\n{pane}{listen}'
 
     @property
     def env(self):
+        if self.requests:
+            return {"SLACK_BOT_TOKEN": self.bot_token, "SLACK_SIGNING_SECRET": self.requests.secret}
         return {"SLACK_BOT_TOKEN": self.bot_token, "SLACK_APP_TOKEN": self.app_token}
 
     @property
@@ -89,12 +112,24 @@ class FakeSlack(FakePlatform):
     def dm(self, user):
         return self.workspace.dm(user)
 
-    async def say(self, user, place, text, thread="", mention=False, bot=False, at=None, **fields):
+    async def say(
+        self, user, place, text, thread="", mention=False, bot=False, at=None, files=None, **fields
+    ):
         """`fields` go into the message as they are, such as a `subtype`."""
-        wire = {"text": (f"<@{BOT_USER}> " if mention else "") + content.encode(text), **fields}
+        wire = {"text": f"<@{BOT_USER}> " if mention else ""}
         if bot:
-            wire["bot_id"] = "B0OTHERBOT1"
-        message = self.record(place, thread, user, text, wire, at)
+            wire["blocks"] = [
+                {"type": "section", "text": {"type": "mrkdwn", "text": wire["text"] + content.encode(text)}}
+            ]
+            name = self.workspace.users[user]["real_name"]
+            wire.update(text="", bot_id="B0OTHERBOT1", bot_profile={"name": name})
+        else:
+            wire["text"] += content.encode(text)
+        if files:
+            wire.update(subtype="file_share", files=[self.files.add(*file) for file in files.items()])
+        if files and self.workspace.conversations[place].shared:
+            wire["files"] = [{"id": file["id"], "file_access": "check_file_info"} for file in wire["files"]]
+        message = self.record(place, thread, user, text, wire | fields, at)
         message.pings = content.pings(wire["text"])
         await self.announce(message)
         return message
@@ -114,27 +149,84 @@ class FakeSlack(FakePlatform):
         await self.announce_change(message, before)
 
     async def click(self, user, message, value):
-        """Return whether the bot acknowledged it before its socket closed. Slack never retries a click."""
-        socket = await self.until(lambda: self.sockets.current)
-        ts = self.workspace.new_ts()
+        """Return whether the bot acknowledged it. `message` may be a home page."""
+        await self.until(lambda: self.online)
         elements = [e for block in message.wire.get("blocks", ()) for e in block.get("elements", ())]
         button = next((e for e in elements if e.get("value") == value), {"action_id": "gone", "value": value})
-        payload = {
-            "type": "block_actions",
-            "user": {"id": user, "team_id": self.workspace.users[user]["team_id"]},
-            "team": {"id": TEAM},
-            "api_app_id": APP,
-            "trigger_id": f"{ts}.trigger",
+        where = {
             "container": {"type": "message", "message_ts": message.id, "channel_id": message.place},
             "channel": {"id": message.place},
             "message": message.wire,
-            "actions": [{**button, "type": "button", "block_id": "b", "action_ts": ts}],
         }
-        envelope = self.sockets.envelope("interactive", payload)
-        await self.sockets.send(envelope)
-        id = envelope["envelope_id"]
-        await self.until(lambda: id not in self.unacked or self.sockets.current is not socket)
-        return id not in self.unacked
+        if not message.place:
+            where = {"container": {"type": "view", "view_id": message.id}, "view": message.wire}
+        action = {**button, "type": "button", "block_id": "b", "action_ts": self.workspace.new_ts()}
+        return await self._interact(user, "block_actions", **where, actions=[action])
+
+    async def fill(self, user, message, value, text):
+        await self.click(user, message, value)
+        return await self.submit(user, text)
+
+    async def submit(self, user, text):
+        """Type into the modal that the user has open."""
+        view = self.modals.pop(user)
+        [block] = (block for block in view["blocks"] if block["type"] == "input")
+        values = {
+            block["block_id"]: {block["element"]["action_id"]: {"type": "plain_text_input", "value": text}}
+        }
+        return await self._interact(user, "view_submission", view={**view, "state": {"values": values}})
+
+    async def command(self, user, place, text, thread=""):
+        """Slack has slash commands in a thread only in the agent pane."""
+        assert self.agent_pane or not thread, "Slack has no slash commands in threads"
+        payload = {
+            "command": self.manifest["features"]["slash_commands"][0]["command"],
+            "text": content.encode(text),
+            "team_id": TEAM,
+            "channel_id": place,
+            "user_id": user,
+            "trigger_id": self._trigger(user),
+            "response_url": f"{self.url}/respond/{user}",
+            **({"thread_ts": thread} if thread else {}),
+        }
+        return await self._link.interact("slash_commands", payload)
+
+    async def open_home(self, user):
+        """Return the page that the bot publishes for this visit."""
+        before = self.homes.get(user)
+        await self.emit({"type": "app_home_opened", "user": user, "channel": self.dm(user), "tab": "home"})
+        return await self.until(lambda: self.homes.get(user) is not before and self.homes[user])
+
+    async def stop_session(self, user, place, thread):
+        """Press the agent pane's own stop button."""
+        streams = [message for message in self.posts(place, thread) if message.streaming]
+        for message in streams:
+            message.stream.closed = "stopped_by_user"
+        event = {"type": "agent_session_stopped", "channel": place, "thread_ts": thread, "user": user}
+        await self.emit({**event, "streaming_message_ts": [message.id for message in streams]})
+
+    def close_streams(self):
+        """End every running stream, as Slack does after five minutes. The bot is not told."""
+        for message in self.messages:
+            if message.streaming:
+                message.stream.closed = "message_not_in_streaming_state"
+
+    def add_group(self, name, members):
+        self.workspace.groups[id := self.workspace.new_id("S")] = list(members)
+        return self.key(f"group:{id}")
+
+    async def leave_group(self, key, user):
+        self.workspace.groups[id := key.rpartition(":")[2]].remove(user)
+        await self.emit({"type": "subteam_members_changed", "subteam_id": id, "removed_users": [user]})
+
+    async def _interact(self, user, type, **fields):
+        who = {"user": {"id": user, "team_id": self.workspace.users[user]["team_id"]}, "team": {"id": TEAM}}
+        payload = {"type": type, **who, "api_app_id": APP, "trigger_id": self._trigger(user), **fields}
+        return await self._link.interact("interactive", payload)
+
+    def _trigger(self, user):
+        self.triggers[id := f"{self.workspace.new_ts()}.trigger"] = (user, time.monotonic())
+        return id
 
     async def drop_socket(self):
         if (socket := self.sockets.current) is not None:
@@ -176,8 +268,19 @@ class FakeSlack(FakePlatform):
         await self.emit({"type": "user_change", "user": self.workspace.users[user]})
 
     async def emit(self, event, subscription=None):
-        if (subscription or event["type"]) in SUBSCRIBED:
-            await self.sockets.event(event)
+        if (subscription or event["type"]) in self.manifest["settings"]["event_subscriptions"]["bot_events"]:
+            await self._link.event(self.callback(event))
+
+    def callback(self, event):
+        return {
+            "type": "event_callback",
+            "team_id": TEAM,
+            "api_app_id": APP,
+            "event": event,
+            "event_id": self.workspace.new_id("Ev"),
+            "event_time": int(time.time()),
+            "authorizations": [{"team_id": TEAM, "user_id": BOT_USER, "is_bot": True}],
+        }
 
     def record(self, place, thread, author, text, wire, at=None):
         self.messages.append(message := self.workspace.add_message(place, thread, author, text, wire, at))

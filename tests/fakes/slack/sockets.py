@@ -3,12 +3,11 @@
 import asyncio
 import contextlib
 import json
-import time
 import uuid
 
 from aiohttp import WSMsgType, web
 
-from tests.fakes.slack.workspace import APP, BOT_USER, TEAM
+from tests.fakes.slack.workspace import APP
 
 ACK_SECONDS = 3
 RETRY_SECONDS = (0, 60, 300)
@@ -65,19 +64,17 @@ class Sockets:
                     timer.cancel()
             self._slack.changed()
 
-    async def event(self, event):
-        if self.current is None:
-            return
-        payload = {
-            "type": "event_callback",
-            "team_id": TEAM,
-            "api_app_id": APP,
-            "event": event,
-            "event_id": self._slack.workspace.new_id("Ev"),
-            "event_time": int(time.time()),
-            "authorizations": [{"team_id": TEAM, "user_id": BOT_USER, "is_bot": True}],
-        }
-        await self._attempt(self.envelope("events_api", payload), 0)
+    async def event(self, payload):
+        if self.current is not None:
+            await self._attempt(self.envelope("events_api", payload), 0)
+
+    async def interact(self, type, payload):
+        """Return whether the bot acknowledged it before its socket closed. Slack never retries these."""
+        socket = await self._slack.until(lambda: self.current)
+        await self.send(envelope := self.envelope(type, payload))
+        id = envelope["envelope_id"]
+        await self._slack.until(lambda: id not in self.unacked or self.current is not socket)
+        return id not in self.unacked
 
     def envelope(self, type, payload):
         id = str(uuid.uuid4())

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from tests.fakes.platform import Message
 
 TEAM, APP, BOT_USER, BOT = "T0FAKE00001", "A0FAKE00001", "U0THREADHND", "B0THREADHND"
+OURS = {"bot_id": BOT, "app_id": APP}
 
 
 @dataclass(eq=False)
@@ -17,6 +18,12 @@ class SlackMessage(Message):
     """As the API returns it."""
     unfurls: bool = False
     """Whether Slack was left free to fetch a link in it."""
+    stream: object = field(default=None, repr=False)
+    """Set if it began as one."""
+
+    @property
+    def streaming(self):
+        return self.stream is not None and self.stream.open
 
 
 @dataclass
@@ -29,6 +36,9 @@ class Conversation:
     """Values of `is_restricted` whose people are all members too, whenever they were added."""
     shared: bool = False
     archived: bool = False
+    joined: bool = True
+    """Whether the bot is in it."""
+    name: str = ""
 
 
 class Workspace:
@@ -36,6 +46,7 @@ class Workspace:
         self.users = {BOT_USER: {"id": BOT_USER, "team_id": TEAM, "name": "threadhand", "is_bot": True}}
         self.conversations = {}
         self.dms = {}
+        self.groups = {}
         self.by_ts = {}
         self.threads = defaultdict(list)
         """(place, thread) to its messages, oldest first, deleted ones included."""
@@ -96,7 +107,11 @@ class Workspace:
             "is_mpim": kind == "mpim",
             "is_archived": conversation.archived,
             "is_ext_shared": conversation.shared,
-            **({"user": conversation.members[0]} if kind == "im" else {"name": conversation.id.lower()}),
+            **(
+                {"user": conversation.members[0]}
+                if kind == "im"
+                else {"name": conversation.name or conversation.id.lower()}
+            ),
         }
 
     def add_message(self, place, thread, author, text, wire, at=None):

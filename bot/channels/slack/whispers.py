@@ -1,0 +1,43 @@
+"""Answers that only one person sees."""
+
+from slack_sdk.webhook.async_client import AsyncWebhookClient
+
+from bot.channels.slack import clicks, render
+from bot.channels.slack.api import Api
+from bot.channels.slack.home import Home
+from bot.channels.slack.posts import address
+from bot.domain.channel import Refused
+from bot.domain.chat import Click, Post
+from bot.domain.people import id_of
+
+REMEMBERED = 1000
+
+
+class Whispers:
+    def __init__(self, api: Api, home: Home) -> None:
+        self._api = api
+        self._home = home
+        self._urls: dict[str, str] = {}
+
+    def expect(self, command: Click, response_url: str) -> None:
+        """A command can be typed where the bot is not a member, and only its URL reaches there."""
+        if self._api.is_slack(response_url):
+            self._urls[command.id] = response_url
+        if len(self._urls) > REMEMBERED:
+            del self._urls[next(iter(self._urls))]
+
+    async def send(self, click: Click, text: str) -> None:
+        content, url = render.content(Post(text)), self._urls.pop(click.id, None)
+        if clicks.on_home(click):
+            self._home.note(click.person, text)
+        try:
+            await self._api.call(
+                "chat.postEphemeral", **address(click.thread), user=id_of(click.person), **content
+            )
+        except Refused:
+            if url is None:
+                raise
+            hook = AsyncWebhookClient(url, retry_handlers=[])
+            response = await hook.send_dict({**content, "response_type": "ephemeral"})
+            if response.status_code != 200:
+                raise
