@@ -1,0 +1,49 @@
+"""The process that parses one file. It prints the outcome's type, its fields, and any exception's type."""
+
+import csv
+import errno
+import json
+import os
+import sys
+from dataclasses import asdict
+from importlib import import_module
+from pathlib import Path
+
+from bot.documents import limits, refusals
+from bot.documents.outcomes import Unreadable
+
+
+def main(kind: str, original: str, suffix: str, out: str) -> None:
+    _confine()
+    csv.field_size_limit(limits.MAX_BYTES)
+    parser, fault = import_module(f"bot.documents.{kind}"), None
+    try:
+        outcome = parser.read(Path(original), suffix, Path(out))
+    except refusals.Refused as refusal:
+        outcome = Unreadable(str(refusal))
+    except Exception as error:  # noqa: BLE001  A parser may raise anything on a broken file.
+        outcome, fault = Unreadable(_reason(error)), type(error).__name__
+    print(json.dumps([type(outcome).__name__, asdict(outcome), fault]))
+
+
+def _confine() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        os.nice(5)
+        resource.setrlimit(resource.RLIMIT_AS, (limits.MEMORY_BYTES,) * 2)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        # The parent keeps the time. This ends a child whose parent was killed.
+        resource.setrlimit(resource.RLIMIT_CPU, (2 * limits.SECONDS,) * 2)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return refusals.OUT_OF_MEMORY
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.ENOENT):
+        return refusals.NO_DISK
+    return refusals.DAMAGED
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
