@@ -58,7 +58,7 @@ GUARDS = {
         [judge.TWICE],
         (SENDER, "self._doubts |= {key: _Doubt()", "_ = {key: _Doubt()"),
     ),
-    "order of posts": ([judge.LOST], ("store/outbox.py", "is_not(None), c.id)", "is_not(None), -c.id)")),
+    "order of posts": ([judge.LOST], ("store/outbox.py", "(None), c.id)", "(None), -c.id)")),
     "result pairing": (
         [judge.INVALID],
         (
@@ -72,10 +72,10 @@ GUARDS = {
         [judge.SHARED],
         (ADMISSION, " and item.person == head.person", ""),
     ),
-    "one speaker when steering": ([judge.SHARED], (ADMISSION, " and item.person == person", "")),
+    "one speaker when steering": ([judge.SHARED], (ADMISSION, " and item.person == person and", " and")),
     "a steer is consumed": (
         [judge.TWICE],
-        (TURN, "self.write(lambda conn: inbox.finish(conn, items))", "pass"),
+        (TURN, "self.write(lambda conn: admission.consume(conn, id, readings, now))", "pass"),
     ),
     "stopped stays stopped": (
         [judge.STOPPED],
@@ -105,7 +105,7 @@ GUARDS = {
     ),
     "tidying progress after a crash": (
         [judge.UNTIDY],
-        ("conversations/progress.py", "turn.record.tries > 1", "False"),
+        ("conversations/progress.py", " or self._turn.resumed", ""),
     ),
 }
 
