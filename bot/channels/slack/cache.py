@@ -20,9 +20,11 @@ class Cache(Generic[T]):
         self._entries: dict[str, tuple[float, asyncio.Task[T]]] = {}
         self._running: set[asyncio.Task[T]] = set()
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._entries and self._now() < self._entries[key][0]
+
     async def get(self, key: str) -> T:
-        entry = self._entries.get(key)
-        task = entry[1] if entry and self._now() < entry[0] else self._start(key)
+        task = self._entries[key][1] if key in self else self._start(key)
         return await asyncio.shield(task)
 
     def forget(self, key: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable, Collection
 from functools import partial
 
@@ -10,7 +11,7 @@ from bot.channels.slack.api import Api, Json, collect, pages
 from bot.channels.slack.cache import Cache
 from bot.channels.slack.incoming import key
 from bot.channels.slack.installation import Identity, Installation
-from bot.domain.channel import Deactivated, Place, Refused
+from bot.domain.channel import Deactivated, Place, Refused, TryLater
 from bot.domain.people import Speaker, Tier, id_of
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,8 @@ FEW_MEMBERS = 10
 """Up to this many are looked up one by one. For more, the workspace's roster is cheaper."""
 PATIENCE_SECONDS = 10
 ROSTER_PATIENCE_SECONDS = 60
+NAMES_PER_MINUTE = 30
+"""Anyone can fill a message with ids, and look-ups that decide rights share the same rate limits."""
 
 
 class SlackDirectory:
@@ -30,6 +33,8 @@ class SlackDirectory:
         self._api = api
         self._call = partial(api.call_patiently, PATIENCE_SECONDS)
         self._installation = installation
+        self._now = now
+        self._named: deque[float] = deque(maxlen=NAMES_PER_MINUTE)
         self._users = Cache(self._fetch_user, FRESH_SECONDS, now)
         self._channels = Cache(self._fetch_channel, FRESH_SECONDS, now)
         self._members = Cache(self._fetch_members, FRESH_SECONDS, now)
@@ -121,14 +126,21 @@ class SlackDirectory:
         return True
 
     async def _person_name(self, id: str) -> str:
-        return _name(await self._users.get(id))
+        return _name(await self._sparingly(self._users, id))
 
     async def _channel_name(self, place: str, id: str) -> str | None:
         """Only full members may know of a public channel, and only its own people of a private one."""
-        channel = await self._channels.get(id)
+        channel = await self._sparingly(self._channels, id)
         if key(id) == place or (not channel.get("is_private", True) and await self._for_members(place)):
             return channel.get("name")
         return None
+
+    async def _sparingly(self, cache: Cache[Json], id: str) -> Json:
+        if id not in cache:
+            if len(self._named) == NAMES_PER_MINUTE and (wait := self._named[0] + 60 - self._now()) > 0:
+                raise TryLater(wait)
+            self._named.append(self._now())
+        return await cache.get(id)
 
     async def _for_members(self, place: str) -> bool:
         found = await self.place(place)

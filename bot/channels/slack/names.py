@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError
 
 from bot.domain.channel import Refused, TryLater
 
-LOOK_UPS = 25
+LOOK_UPS = 100
 PATIENCE_SECONDS = 3
 _TOKEN = re.compile(r"<([@#!])([^|<>\n]+)(?:\|([^<>\n]*))?>")
 _ID = re.compile(r"[UWCGD][A-Z0-9]{2,}")

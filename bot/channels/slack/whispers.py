@@ -27,7 +27,7 @@ class Whispers:
             del self._urls[next(iter(self._urls))]
 
     async def send(self, click: Click, text: str) -> None:
-        content, url = render.content(Post(text)), self._urls.pop(click.id, None)
+        content, url = render.content(Post(text)), self._urls.get(click.id)
         if clicks.on_home(click):
             self._home.note(click.person, text)
         try:

@@ -13,6 +13,7 @@ class Files:
     def __init__(self, slack):
         self._slack = slack
         self._bodies = {}
+        self.sign_in_url = "/sign-in"
         self.info = {}
         """By id, as `files.info` gives it."""
 
@@ -47,7 +48,7 @@ class Files:
             raise web.HTTPNotFound
         allowed = request.headers.get("Authorization") == f"Bearer {slack.bot_token}"
         if self._bodies[id] is SIGN_IN or not allowed or "files:read" not in slack.scopes:
-            raise web.HTTPFound("/sign-in")
+            raise web.HTTPFound(self.sign_in_url)
         headers = {"Content-Disposition": "attachment", "Content-Type": self.info[id]["mimetype"]}
         return web.Response(body=self._bodies[id], headers=headers)
 
