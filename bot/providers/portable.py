@@ -8,6 +8,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from pydantic_core import from_json
 
@@ -52,8 +53,21 @@ def arguments_json(value: str) -> str:
 
 def schema(value: Json) -> Json:
     """One schema that an API dislikes fails every request. Calls are still validated against all of it."""
-    kept = {key: part for key, part in value.items() if key not in _NOT_AT_THE_TOP}
+    kept = {key: part for key, part in _without_loose_patterns(value).items() if key not in _NOT_AT_THE_TOP}
     return {"properties": {}, **kept, "type": "object"}
+
+
+def _without_loose_patterns(value: Any) -> Any:
+    """llama.cpp rejects a pattern that is not anchored at both ends."""
+    if isinstance(value, list):
+        return [_without_loose_patterns(part) for part in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: part if isinstance(part, str) else _without_loose_patterns(part)
+        for key, part in value.items()
+        if key != "pattern" or not isinstance(part, str) or (part.startswith("^") and part.endswith("$"))
+    }
 
 
 def call(id: str | None, name: str, arguments: str) -> ToolCall:

@@ -44,6 +44,12 @@ async def test_a_schema_that_the_api_would_reject_is_loosened(fake, model):
     assert fake.requests[0].tools == ["bare", "either"]
 
 
+async def test_only_anchored_patterns_are_sent(fake, model):
+    fields = {"pattern": {"anyOf": [{"pattern": "[a-z]"}]}, "id": {"pattern": "^[0-9]+$"}}
+    await model.complete(ModelRequest("", [ASK], [ToolSpec("grep", "", {"properties": fields})]))
+    assert str(fields | {"pattern": {"anyOf": [{}]}}) in str(fake.requests[0].body["tools"])
+
+
 async def test_thinking_goes_back_verbatim_with_the_ids_that_the_loop_chose(fake, model):
     fake.script(Think(Calls(Call("search", q="a"), Call("search", q="b"), text="Looking."), "Two searches."))
     reply = await model.complete(request())

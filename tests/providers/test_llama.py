@@ -5,16 +5,21 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import threading
 
 import pytest
 
 from bot.config.settings import ModelSettings
 from bot.domain.errors import SetupError
-from bot.domain.messages import Finish, Outcome, Reply, ToolCall, ToolResult, UserText
+from bot.domain.messages import Finish, Image, Outcome, Reply, ToolCall, ToolResult, UserText
 from bot.domain.model import Fault, ModelRequest, ToolSpec
 from bot.providers.build import build_model
+from tests.documents.samples import picture
+from tests.fakes import tracker
 from tests.providers.talk import failure
+from tests.stories.runners import InProcess
+from tests.stories.world import opened
 
 GGUF = os.environ.get("THREADHAND_TEST_GGUF")
 KEY = "llama-test-key"
@@ -29,7 +34,7 @@ def llama():
     assert shutil.which("llama-server"), "llama-server is not on PATH"
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} --api-key {KEY} --jinja --temp 0 -c 2048 -t 1 -np 1"
+    options = f"--host 127.0.0.1 --port {port} --api-key {KEY} --jinja --temp 0 -c 4096 -t 1 -np 1"
     command = ["llama-server", "-m", GGUF, *options.split()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
         try:
@@ -88,13 +93,40 @@ async def test_a_turn_with_a_tool_call(connect):
     assert second.usage.total > first.usage.total > first.usage.output > 0
 
 
+async def test_a_turn_with_a_tool_call_through_the_engine(api, llama, tmp_path):
+    async with opened(tmp_path, [sys.executable, tracker.__file__], InProcess, ["slack"], api) as world:
+        await world.start()
+        team = world.teams["slack"]
+        talk = team.thread()
+        for word in ("printer", "billing", "search box"):  # The examples come from the fake model.
+            await talk.exchange(team.ann, f"Search for {word}", talk.search(word), f"I found {word}.")
+        await team.settled()
+        examples = len(world.model.requests)
+        world.env["KEY"] = KEY
+        await world.restart(model={"base_url": llama, "api_key_env": "KEY", "max_output_tokens": 80})
+
+        await talk.ask(team.ann, "Search for login")
+
+        await team.fake.until(lambda: len(talk.texts) > 3, timeout=100)
+        await team.settled()
+        assert talk.ran[3:] == ["search login"]
+        assert "login" in talk.texts[3]
+        assert len(world.model.requests) == examples
+
+
 async def test_a_call_cut_at_the_token_limit_cannot_run(connect):
     reply = await connect(limit=20).complete(request(asking("Paris")))
     assert (reply.finish, reply.calls) == (Finish.CUT, ())
 
 
 async def test_a_prompt_beyond_the_window(connect):
-    assert (await failure(connect(), UserText("word " * 3000))).fault is Fault.TOO_LONG
+    assert (await failure(connect(), UserText("word " * 5000))).fault is Fault.TOO_LONG
+
+
+async def test_a_text_only_model_answers_a_message_with_a_picture(connect, tmp_path):
+    (path := tmp_path / "red.png").write_bytes(picture())
+    asked = UserText("What is this?", (Image(str(path), "image/png"),))
+    assert (await connect(limit=16).complete(ModelRequest("", [asked]))).text
 
 
 async def test_a_bad_key(connect):
