@@ -17,6 +17,7 @@ from bot.channels.discord.translate import key_of
 from bot.config.settings import DiscordSettings
 from bot.domain.checkup import Check, failure, ok, warning
 from bot.domain.errors import SetupError
+from bot.domain.people import is_group
 
 PORTAL = "https://discord.com/developers/applications"
 _PATIENCE_SECONDS = 30
@@ -85,11 +86,11 @@ class DiscordCheckup:
     async def person(self, person: str, role: str) -> Check:
         id = int(person.rpartition(":")[2])
         for guild in self._client.guilds:
-            found = guild.get_role(id) if ":role:" in person else await _member(guild, id)
+            found = guild.get_role(id) if is_group(person) else await _member(guild, id)
             if found:
                 yield ok(f"{role}: {person} is {found.name}, in {guild.name}.")
                 return
-        what = "Role" if ":role:" in person else "User"
+        what = "Role" if is_group(person) else "User"
         yield failure(
             f"{role}: {person} is in none of the bot's listed servers. "
             f"Correct it with Copy {what} ID in Discord's developer mode, or remove it."

@@ -13,12 +13,13 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from bot.channels.slack.api import Api, Json, collect
 from bot.channels.slack.channel import SlackChannel
 from bot.channels.slack.incoming import key
-from bot.channels.slack.installation import APP_TOKEN, BOT_TOKEN, Installation
+from bot.channels.slack.installation import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET, Installation
 from bot.config.settings import SlackSettings
+from bot.config.values import host_and_port
 from bot.domain.channel import Refused
 from bot.domain.checkup import Check, failure, ok, warning
 from bot.domain.errors import SetupError
-from bot.domain.people import id_of
+from bot.domain.people import id_of, is_group
 
 _PATIENCE_SECONDS = 60
 _AT_ONCE, _PAUSE_SECONDS = 20, 2
@@ -70,16 +71,17 @@ class SlackCheckup:
 
     def checks(self) -> Iterator[Check]:
         yield self._bot_token()
-        yield self._way_in()
+        yield self._endpoint(listen) if (listen := self._settings.listen) else self._app_token()
         if self.signed_in:
             yield self._scopes()
             yield self._channels()
 
     async def person(self, person: str, role: str) -> Check:
         try:
-            name = await (
-                self._group(person) if ":group:" in person else name_of(self._settings, self._env, person)
-            )
+            if is_group(person):
+                name = await self._group(person)
+            else:
+                name = await name_of(self._settings, self._env, person)
         except SetupError as error:
             yield failure(f"{role}: {error}")
         else:
@@ -105,13 +107,27 @@ class SlackCheckup:
         self.signed_in = True
         yield ok(f"SLACK_BOT_TOKEN works, in the workspace {workspace}.")
 
-    async def _way_in(self) -> Check:
+    async def _app_token(self) -> Check:
         await prove_app_token(self._settings, self._env)
         yield ok("SLACK_APP_TOKEN works.")
 
+    async def _endpoint(self, listen: str) -> Check:
+        SIGNING_SECRET.read(self._env)
+        yield ok("SLACK_SIGNING_SECRET is set. Slack proves it when it verifies the app's Request URL.")
+        try:  # On another port, since an engine may hold or be about to take the real one.
+            server = await asyncio.get_running_loop().create_server(
+                asyncio.Protocol, host_and_port(listen)[0], 0
+            )
+        except OSError:
+            yield failure(
+                f'slack.listen: {listen} is not on this machine. Use "127.0.0.1" or "0.0.0.0" as its host.'
+            )
+        else:
+            server.close()
+
     async def _scopes(self) -> Check:
         with _reaching():
-            await Installation(self._api()).check()
+            await Installation(self._api(), agent_pane=self._settings.agent_pane).check()
         yield ok("The app has every scope that it needs.")
 
     async def _channels(self) -> Check:

@@ -41,7 +41,7 @@ class Report(logging.Handler):
         except SetupError as error:
             self.add(failure(str(error)))
         except TryLater as later:
-            self.add(warning(f"A rate limit stopped one check. Run this again in {later.seconds:.0f} s."))
+            self.add(failure(f"A rate limit left something unchecked. Try again in {later.seconds:.0f} s."))
         except Refused as refused:
             self.add(failure(f"A look-up was refused ({refused}). Fix the failures above, then try again."))
         except Exception as error:  # noqa: BLE001 - a server at the wrong URL can answer anything

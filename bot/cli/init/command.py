@@ -42,7 +42,9 @@ def init(config: Path, **flags: Any) -> None:
 def _text(plan: Plan, config: Path) -> str:
     text = render(plan.tables())
     try:
-        from_text(text, config)
+        from_text(text.encode().decode(), config)
+    except UnicodeEncodeError:
+        raise SetupError("A flag is not UTF-8 text. Type it again.") from None
     except SetupError as error:
         raise SetupError(f"Nothing was written, since the config would not load:\n{error}") from None
     return text
@@ -136,3 +138,5 @@ def _next_steps(plan: Plan, config: Path, unset: list[str], reviewed: bool) -> I
         yield "In a Slack channel, type /invite and pick the bot."
     yield f"Check everything: threadhand doctor{flag}"
     yield f"Start the bot, then mention it or send it a DM: threadhand run{flag}"
+    if plan.slack_url:
+        yield "While it runs, have Slack verify the Request URL under the app's Event Subscriptions."

@@ -24,6 +24,9 @@ class Plan:
     model: str | None
     base_url: str | None
     slack: bool
+    slack_url: str | None
+    slack_listen: str | None
+    slack_agent_pane: bool
     slack_api_url: str | None
     discord: bool
     discord_api_url: str | None
@@ -39,7 +42,11 @@ class Plan:
             "people": {"owner": self.owners},
         }
         if self.slack:
-            tables["slack"] = {"api_url": self.slack_api_url}
+            tables["slack"] = {
+                "listen": self.slack_listen,
+                "agent_pane": self.slack_agent_pane or None,
+                "api_url": self.slack_api_url,
+            }
         if self.discord:
             tables["discord"] = {"servers": self.servers, "api_url": self.discord_api_url}
         tables |= {f"mcp.{name}": server for name, server in self.mcp.items()}
@@ -72,7 +79,8 @@ class Plan:
 
     def variables(self) -> dict[str, bool]:
         """Those that the config will read, and whether it must have each."""
-        needed = ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"] if self.slack else []
+        way_in = "SLACK_SIGNING_SECRET" if self.slack_url else "SLACK_APP_TOKEN"
+        needed = ["SLACK_BOT_TOKEN", way_in] if self.slack else []
         needed += ["DISCORD_TOKEN"] if self.discord else []
         needed += [variable for server in self.mcp.values() for variable in server.get("env", ())]
         return {KEY_VARIABLES[str(self.api)]: not self.base_url} | dict.fromkeys(needed, True)
@@ -84,7 +92,11 @@ def _given(table: Table) -> Table:
 
 def from_flags(servers: list[str], mcp: list[str], mcp_env: list[str], **flags: Any) -> Plan:
     plan = Plan(**flags)
-    plan.slack |= bool(plan.slack_api_url)
+    if bool(plan.slack_url) != bool(plan.slack_listen):
+        raise SetupError("Slack's HTTP mode needs both --slack-url and --slack-listen.")
+    if plan.slack_url and not plan.slack_url.startswith("https://"):
+        raise SetupError("--slack-url must start with https://, since Slack sends events to nothing else.")
+    plan.slack |= bool(plan.slack_url or plan.slack_agent_pane or plan.slack_api_url)
     plan.discord |= bool(plan.discord_api_url or plan.discord_app or servers)
     plan.servers = dict(_pair(text, "--discord-server", "ID=TIER, such as 1234=member") for text in servers)
     for text in mcp:

@@ -23,9 +23,15 @@ def ask(question: str, read: Callable[[str], T], default: str = "") -> T:
     while True:
         answer = input(f"{question} [{default}]: " if default else f"{question}: ").strip()
         try:
-            return read(answer or default)
+            return read(_typed(answer) or default)
         except SetupError as error:
             print(f"  {error}")
+
+
+def _typed(answer: str) -> str:
+    if not answer.isprintable():
+        raise SetupError("That holds a hidden character, such as an arrow key leaves. Enter it again.")
+    return answer
 
 
 def choose(question: str, choices: Mapping[str, T]) -> T:
@@ -61,9 +67,7 @@ def ask_secret(file: EnvFile, variable: str, prove: Callable[[Mapping[str, str]]
         print(f"{variable} is set already.")
     while secret := secret or getpass(f"{variable} (hidden; Enter to skip): ").strip():
         try:
-            if not secret.isprintable():
-                raise SetupError("That holds a control character. Paste it again.")
-            proof = prove({**os.environ, variable: secret})
+            proof = prove({**os.environ, variable: _typed(secret)})
         except SetupError as error:
             print(f"  {error}")
             secret = ""

@@ -17,12 +17,13 @@ _BOT_TOKEN = "Under Install App, install it to the workspace, and copy the Bot U
 _APP_TOKEN = (
     "Under Basic Information > App-Level Tokens, generate one with the scope connections:write (xapp-...)."
 )
+_SIGNING_SECRET = "Under Basic Information > App Credentials, copy the Signing Secret."
 _OWNER = "In Slack, open your profile, then its three-dot menu, and choose Copy member ID."
 
 
 def explain(plan: Plan) -> None:
     _show_manifest(plan)
-    print(f"2. {_BOT_TOKEN}\n3. {_APP_TOKEN}")
+    print(f"2. {_BOT_TOKEN}\n3. {_SIGNING_SECRET if plan.slack_url else _APP_TOKEN}")
     if not plan.has_owner("slack"):
         print(f"4. {_OWNER}")
 
@@ -35,8 +36,12 @@ def guide(plan: Plan, file: EnvFile) -> None:
     print(f"2. {_BOT_TOKEN}\n   If an admin must approve the app first, skip the tokens for now.")
     if workspace := ask_secret(file, "SLACK_BOT_TOKEN", lambda env: run(checkup.workspace_of(settings, env))):
         print(f"  It works, in the workspace {workspace}.")
-    print(f"\n3. {_APP_TOKEN}")
-    ask_secret(file, "SLACK_APP_TOKEN", lambda env: run(checkup.prove_app_token(settings, env)))
+    if plan.slack_url:
+        print(f"\n3. {_SIGNING_SECRET}")
+        ask_secret(file, "SLACK_SIGNING_SECRET", bool)
+    else:
+        print(f"\n3. {_APP_TOKEN}")
+        ask_secret(file, "SLACK_APP_TOKEN", lambda env: run(checkup.prove_app_token(settings, env)))
     if not plan.has_owner("slack"):
         print(f"\n4. An owner approves risky tool calls. {_OWNER}")
         ask("Your member ID (Enter to skip)", partial(_add_owner, plan, bool(workspace)))
@@ -56,7 +61,7 @@ def _add_owner(plan: Plan, can_look_up: bool, answer: str) -> None:
 
 
 def _show_manifest(plan: Plan) -> None:
-    app = manifest(name=plan.name)
+    app = manifest(name=plan.name, agent_pane=plan.slack_agent_pane, url=plan.slack_url)
     packed = quote(json.dumps(app, separators=(",", ":")), safe="")
     heading("Slack")
     print(f"This is the app's manifest:\n\n{json.dumps(app)}\n")
