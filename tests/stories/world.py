@@ -119,11 +119,11 @@ class World:
 
 
 @asynccontextmanager
-async def opened(folder, tracker, runner, platforms=PLATFORMS, api="openai-chat"):
+async def opened(folder, tracker, runner, platforms=PLATFORMS, api="openai-chat", speed=200):
     """A world whose bot has not started yet."""
     async with AsyncExitStack() as stack:
         model = await stack.enter_async_context(FakeModel(api))
-        fakes = [await stack.enter_async_context(PLATFORMS[name](speed=200)) for name in platforms]
+        fakes = [await stack.enter_async_context(PLATFORMS[name](speed=speed)) for name in platforms]
         world = World(folder, tracker, runner, model, fakes)
         try:
             yield world

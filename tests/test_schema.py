@@ -1,0 +1,22 @@
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from bot.config.bundled import bundled
+from bot.store.database import open_database
+from bot.store.schema import REVISIONS
+from bot.store.tables import metadata
+
+
+async def test_the_migrations_build_the_tables_that_the_code_expects(tmp_path):
+    def differences(conn):
+        context = MigrationContext.configure(conn, opts={"version_table": "threadhand_version"})
+        return compare_metadata(context, metadata)
+
+    async with open_database(tmp_path) as db:
+        assert await db.run(differences) == []
+
+
+def test_every_migration_is_named_for_the_quick_check_at_start():
+    scripts = ScriptDirectory(str(bundled("migrations"))).walk_revisions()
+    assert tuple(script.revision for script in scripts)[::-1] == REVISIONS
