@@ -12,6 +12,8 @@ from pathlib import Path
 from bot.documents import limits, refusals
 from bot.documents.outcomes import Unreadable
 
+_LXML_NO_MEMORY = 2
+
 
 def main(kind: str, original: str, suffix: str, out: str) -> None:
     _confine()
@@ -38,7 +40,7 @@ def _confine() -> None:
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) or getattr(error, "code", None) == _LXML_NO_MEMORY:
         return refusals.OUT_OF_MEMORY
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.ENOENT):
         return refusals.NO_DISK

@@ -37,7 +37,9 @@ def _flat(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):  # Converting 16 bits would clip them, not scale them.
         image = image.point(lambda value: value / 256)
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    image.thumbnail((_SIDE, _SIDE))
+    if (scale := _SIDE / max(image.size)) < 1:  # Not `thumbnail`, which can leave a thin strip with no width.
+        width, height = (max(1, round(side * scale)) for side in image.size)
+        image = image.resize((width, height), reducing_gap=2)
     flat = Image.new("RGB", image.size, "white")
     flat.paste(image, mask=image if image.mode == "RGBA" else None)
     return flat

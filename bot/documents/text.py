@@ -18,13 +18,13 @@ _SURELY_TEXT = {*_TABLES, ".txt", ".md", ".log", ".json", ".xml", ".html", ".sql
 
 
 def read(original: Path, suffix: str, out: Path) -> Document:
-    refusal = Refused(refusals.NOT_TEXT if suffix in _SURELY_TEXT else refusals.UNSUPPORTED)
+    expected = suffix in _SURELY_TEXT
     try:
         text = original.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise refusal from None
+        raise Refused(refusals.NOT_TEXT if expected else refusals.UNSUPPORTED) from None
     if "\0" in text:
-        raise refusal
+        raise Refused(refusals.HAS_NULS if expected else refusals.UNSUPPORTED)
     out.write_bytes(text.encode())
     if suffix in _TABLES and text:
         shape = _table(text) or f"{_lines(text)}, no plain header with rows to match"

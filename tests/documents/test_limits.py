@@ -24,6 +24,7 @@ def xlsx(changes):
 
 REFUSED = {
     "big.txt": (lambda: b"a" * (MAX_BYTES + 1), refusals.TOO_BIG),
+    "wide.txt": (lambda: "no BOM".encode("utf-16-le"), refusals.HAS_NULS),
     "film.mp4": (lambda: b"\0\0\0\x18ftypmp42", refusals.UNSUPPORTED),
     "slides.pptx": (lambda: xlsx({"xl/workbook.xml": None}), refusals.UNSUPPORTED),
     "old.xls": (lambda: COMPOUND, refusals.OLD_OFFICE),
@@ -55,6 +56,14 @@ async def test_a_folder_that_cannot_be_written_is_not_blamed_on_the_file(tmp_pat
     for content in (b"text", picture()):
         (original := tmp_path / "original").write_bytes(content)
         assert await digest(original, "a", tmp_path / "gone" / "out") == Unreadable(refusals.NO_DISK)
+
+
+async def test_a_file_that_needs_too_much_memory(attach):
+    need(sys.platform == "linux", "Linux")
+    cell = b'<w:body><w:tc><w:tcPr><w:gridSpan w:val="999999999"/></w:tcPr></w:tc>'
+    changes = {"word/document.xml": lambda xml: xml.replace(b"<w:body>", cell)}
+    content = repacked(saved(docx.Document().save), changes)
+    assert await attach("a.docx", content) == Unreadable(refusals.OUT_OF_MEMORY)
 
 
 @pytest.fixture

@@ -33,6 +33,11 @@ async def test_a_photo_is_turned_upright_and_loses_its_metadata(attach, out):
         assert (image.size, dict(image.getexif())) == ((784, 1568), {})
 
 
+async def test_a_thin_strip_keeps_a_width(attach):
+    found = await attach("a.png", picture(size=(1, 20_000)))
+    assert found.description == "Picture, scaled down to 1 x 1568 pixels"
+
+
 async def test_even_noise_fits_in_a_megabyte(attach, out):
     noise = Image.frombytes("RGB", (1568, 1568), random.Random(1).randbytes(3 * 1568**2))
     assert (await attach("a.png", saved(noise.save, "PNG", compress_level=0))).media_type == "image/jpeg"

@@ -36,10 +36,9 @@ async def test_a_large_table_with_a_huge_field_and_many_columns(read):
     assert "column 19, and 480 more" in description
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 async def test_another_encoding_is_refused_and_not_guessed(attach, out, encoding):
-    text = "id,size\n1,2\n" if encoding == "utf-16-le" else "id,größe\n1,2\n"
-    assert await attach("a.csv", text.encode(encoding)) == Unreadable(refusals.NOT_TEXT)
+    assert await attach("a.csv", "id,größe".encode(encoding)) == Unreadable(refusals.NOT_TEXT)
     assert not out.exists()
 
 
