@@ -96,6 +96,7 @@ MISTAKES = [
     ("[limits]\nstep_per_turn = 3", "limits.step_per_turn is not a setting. The nearest is steps_per_turn"),
     ("[schedule.s]", "schedule is not a setting. The nearest is schedules"),
     ('[slack]\ndata_dir = "x"', "slack.data_dir is not a setting here. Move it to the top"),
+    (r'data_dir = "C:\temp\new"', "data_dir has a backslash escape"),
     ('folder = "/etc"', "folder is not a setting"),
     ('database_url = "x"', "database_url is not a setting. Remove it"),
     ("[http]", "http is not a setting. Remove it"),

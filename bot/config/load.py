@@ -1,5 +1,6 @@
 """Reads `threadhand.toml`."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ def from_text(text: str, path: Path) -> Settings:
     mistakes = list(conflicts(document))
     if "folder" in document:
         mistakes.append(unknown_key(["folder"], document["folder"]))
+    if re.search(r"[\x00-\x1f]", str(document.get("data_dir"))):  # "C:\temp\new" is valid TOML.
+        mistakes.append(Mistake(["data_dir"], "has a backslash escape. Put the path in 'single quotes'"))
     try:
         settings = Settings.model_validate({**document, "folder": folder})
     except ValidationError as error:
