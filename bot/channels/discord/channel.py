@@ -3,11 +3,11 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import discord
 
-from bot.channels.discord import render, translate
+from bot.channels.discord import render, slash, translate
 from bot.channels.discord.clicks import Clicks
 from bot.channels.discord.client import Client
 from bot.channels.discord.connection import Connection
@@ -21,7 +21,7 @@ from bot.channels.discord.servers import Servers
 from bot.channels.discord.threads import Threads
 from bot.config.settings import DiscordSettings
 from bot.domain.channel import Sink
-from bot.domain.chat import Click, MessageRef, Post, Sign
+from bot.domain.chat import Click, CommandSpec, MessageRef, Post, Sign
 from bot.domain.errors import SetupError
 from bot.domain.people import Thread
 
@@ -31,7 +31,11 @@ class DiscordChannel:
     upload_limit = 10 << 20
 
     def __init__(
-        self, settings: DiscordSettings, env: Mapping[str, str], now: Callable[[], float] = time.time
+        self,
+        settings: DiscordSettings,
+        env: Mapping[str, str],
+        now: Callable[[], float] = time.time,
+        commands: Sequence[CommandSpec] = (),
     ) -> None:
         token = _token(env)
         self.client = client = Client(now)
@@ -45,6 +49,7 @@ class DiscordChannel:
         self._clicks = Clicks(client, now)
         self.events = Events(client, servers, self.directory, self._sent, self._clicks)
         self._connection = Connection(client, token, settings.gateway_url)
+        self._commands = commands
         self._api_url = settings.api_url.rstrip("/")
 
     async def run(self, sink: Sink) -> None:
@@ -53,6 +58,7 @@ class DiscordChannel:
         try:
             async with self.client, asyncio.TaskGroup() as tasks:
                 tasks.create_task(self.events.deliver(sink), name="discord: events")
+                tasks.create_task(slash.register(self.client, self._commands), name="discord: commands")
                 await self._connection.keep()
         except ExceptionGroup as group:
             raise group.exceptions[0] from None

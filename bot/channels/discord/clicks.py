@@ -1,14 +1,17 @@
-"""Answers button presses. Discord wants one acknowledgement within 3 s, and takes whispers after it."""
+"""Answers interactions. Discord wants one acknowledgement within 3 s, and takes whispers after it."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import discord
 
+from bot.channels.discord import forms, render
 from bot.channels.discord.client import Client, Code, Rejected
 from bot.channels.discord.recent import Recent
-from bot.domain.chat import Click
+from bot.delivery.split import split
+from bot.domain.chat import Click, Post
 
 _TOKEN_SECONDS = 15 * 60
 
@@ -28,17 +31,23 @@ class Clicks:
         if self._presses.get(click.id) is None:
             self._presses.put(click.id, _Press(interaction))
 
+    async def open_form(self, press: discord.Interaction, value: str) -> None:
+        form = forms.opened_by(press, value)
+        await self._client.ask(("click", press.id), lambda: press.response.send_modal(form))
+
     async def acknowledge(self, click: Click) -> discord.Interaction:
         if (press := self._presses.get(click.id)) is None:
             raise Rejected(Code.UNKNOWN_INTERACTION)
         async with press.acknowledging:
             if not press.interaction.response.is_done():
-                await self._client.ask(("click", click.id), press.interaction.response.defer)
+                # A command shows its sender "thinking" until the whisper. A button or form shows nothing.
+                defer = partial(press.interaction.response.defer, ephemeral=True)
+                await self._client.ask(("click", click.id), defer)
         return press.interaction
 
     async def whisper(self, click: Click, text: str) -> None:
         # The engine may answer as soon as the click is stored, which is before it is acknowledged.
         followup = (await self.acknowledge(click)).followup
-        await self._client.ask(
-            ("click", click.id), lambda: followup.send(text, ephemeral=True, suppress_embeds=True)
-        )
+        for part in split(text, render.fits):
+            send = partial(followup.send, render.content(Post(part)), ephemeral=True, suppress_embeds=True)
+            await self._client.ask(("click", click.id), send)

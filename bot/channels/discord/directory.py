@@ -1,45 +1,44 @@
 """Who people are and what they can read, without the privileged members intent."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from functools import partial
 
 import discord
 
+from bot.channels.discord import names
 from bot.channels.discord.client import Client, Code, Rejected
+from bot.channels.discord.members import ABSENT, Members
 from bot.channels.discord.recent import Recent
 from bot.channels.discord.servers import ServerChannel, Servers
-from bot.channels.discord.translate import key_of, snowflake_of
+from bot.channels.discord.translate import key_of, role_of, snowflake_of
 from bot.domain.channel import Place
 from bot.domain.people import Speaker, Tier
-
-_FRESH_SECONDS = 180
-_ABSENT = (Code.UNKNOWN_MEMBER, Code.UNKNOWN_USER)
-
-
-@dataclass(frozen=True, slots=True)
-class _Membership:
-    member: discord.Member | None
 
 
 class DiscordDirectory:
     def __init__(self, client: Client, servers: Servers, now: Callable[[], float]) -> None:
         self._client = client
         self._servers = servers
-        self._memberships: Recent[tuple[int, int], _Membership] = Recent(now, _FRESH_SECONDS)
+        self._members = Members(client, now)
         self._partners: Recent[int, discord.User] = Recent(now)
         """Who is at the other end of each DM."""
 
     def saw(self, author: discord.User | discord.Member, channel: discord.abc.Snowflake) -> None:
         """Keep what a live event says about its author, so that answering it takes no look-up."""
         if isinstance(author, discord.Member):
-            self._memberships.put((author.guild.id, author.id), _Membership(author))
+            self._members.saw(author)
         elif isinstance(channel, discord.DMChannel):
             self._partners.put(channel.id, author)
 
+    def saw_mentioned(self, message: discord.Message) -> None:
+        for user in message.mentions:
+            if isinstance(user, discord.Member):
+                self._members.saw(user)
+
     async def speaker(self, person: str, place: str) -> Speaker:
         user, where = snowflake_of(person), await self._locate(place)
-        for guild in self._servers.joined() if isinstance(where, discord.User) else [where.guild]:
-            if member := await self._member(guild, user):
+        for guild in self._servers_of(where):
+            if member := await self._members.get(guild, user):
                 return Speaker(person, member.display_name, self._servers.tiers[guild.id])
         named = isinstance(where, discord.User) and where.id == user and where.display_name
         return Speaker(person, named or person, Tier.GUEST)
@@ -62,6 +61,51 @@ class DiscordDirectory:
         self._partner_in(channel)
         return key_of(channel.id)
 
+    async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
+        roles = {role: key for key in among if (role := role_of(key))}
+        if not roles:
+            return set()
+        found: set[str] = set()
+        for guild in self._servers_of(await self._locate(place)):
+            relevant = any(map(guild.get_role, roles))
+            if relevant and (member := await self._members.get(guild, snowflake_of(person))):
+                found.update(roles[role.id] for role in member.roles if role.id in roles)
+        return found
+
+    async def members(self, group: str) -> set[str]:
+        await self._client.settled()
+        for guild in self._servers.joined():
+            if role := guild.get_role(role_of(group) or 0):
+                return set(map(key_of, await self._members.holders(role)))
+        return set()
+
+    async def spell_out(self, text: str, place: str) -> str:
+        return await names.spell_out(text, partial(self._name, place))
+
+    async def _name(self, place: str, sigil: str, snowflake: int) -> str | None:
+        """Only from the place's own server or, in a DM, the person's."""
+        where = await self._locate(place)
+        if sigil == "#":
+            channel = self._servers.cached(snowflake)
+            return channel.name if channel and await self._may_name(channel, where) else None
+        for guild in self._servers_of(where):
+            if isinstance(where, discord.User) and not await self._members.get(guild, where.id):
+                continue
+            if sigil == "@&" and (role := guild.get_role(snowflake)):
+                return role.name.removeprefix("@")
+            if sigil != "@&" and (member := await self._members.get(guild, snowflake)):
+                return member.display_name
+        return None
+
+    async def _may_name(self, channel: ServerChannel, where: ServerChannel | discord.User) -> bool:
+        if isinstance(where, discord.User):
+            return await self._reads(channel, where.id)
+        return names.known_to_readers(channel, where)
+
+    def _servers_of(self, where: ServerChannel | discord.User) -> list[discord.Guild]:
+        """The servers whose tiers and roles count there."""
+        return list(self._servers.joined()) if isinstance(where, discord.User) else [where.guild]
+
     async def _locate(self, place: str) -> ServerChannel | discord.User:
         """A server's channel, or the person whose DM it is."""
         found = self._partners.get(snowflake_of(place)) or await self._servers.channel(snowflake_of(place))
@@ -73,20 +117,8 @@ class DiscordDirectory:
         self._partners.put(channel.id, channel.recipient)
         return channel.recipient
 
-    async def _member(self, guild: discord.Guild, user: int) -> discord.Member | None:
-        if known := self._memberships.get((guild.id, user)):
-            return known.member
-        try:
-            member = await self._client.ask(("member", guild.id), lambda: guild.fetch_member(user))
-        except Rejected as error:
-            if error.code not in _ABSENT:
-                raise
-            member = None
-        self._memberships.put((guild.id, user), _Membership(member))
-        return member
-
     async def _reads(self, channel: ServerChannel, user: int) -> bool:
-        member = await self._member(channel.guild, user)
+        member = await self._members.get(channel.guild, user)
         if member is None or not channel.permissions_for(member).view_channel:
             return False
         if isinstance(channel, discord.Thread) and channel.is_private():
@@ -97,7 +129,7 @@ class DiscordDirectory:
         try:
             await self._client.ask(("member", thread.id), lambda: thread.fetch_member(user))
         except Rejected as error:
-            if error.code not in _ABSENT:
+            if error.code not in ABSENT:
                 raise
             return False
         return True

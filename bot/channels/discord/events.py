@@ -3,11 +3,12 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import discord
 
-from bot.channels.discord import translate
+from bot.channels.discord import forms, slash, translate
 from bot.channels.discord.clicks import Clicks
 from bot.channels.discord.client import Client
 from bot.channels.discord.directory import DiscordDirectory
@@ -15,11 +16,18 @@ from bot.channels.discord.sent import Sent
 from bot.channels.discord.servers import Servers
 from bot.channels.discord.translate import PLATFORM
 from bot.domain.channel import Sink
-from bot.domain.chat import Changed, Click, Incoming, MessageRef
+from bot.domain.chat import COMMAND, FORM, Changed, Click, Incoming, MessageRef
 
 log = logging.getLogger(__name__)
 
-Event = Incoming | Changed | Click
+
+@dataclass(frozen=True, slots=True)
+class _FormWanted:
+    press: discord.Interaction
+    value: str
+
+
+Event = Incoming | Changed | Click | _FormWanted
 
 _SESSION = {"connect", "resumed", "disconnect"}
 _SERVER = {"guild_available", "guild_join"}
@@ -72,6 +80,9 @@ class Events:
 
     async def _store(self, event: Event, sink: Sink) -> None:
         try:
+            if isinstance(event, _FormWanted):
+                await self._clicks.open_form(event.press, event.value)
+                return
             await sink.receive(event)
             if isinstance(event, Click):
                 await self._clicks.acknowledge(event)
@@ -95,15 +106,16 @@ class Events:
                 yield click
 
     def _heeds(self, message: discord.Message) -> bool:
-        if isinstance(message.channel, discord.DMChannel):
-            return translate.spoken(message)
-        return translate.spoken(message) and bool(message.guild and self._servers.serves(message.guild.id))
+        direct = isinstance(message.channel, discord.DMChannel)
+        served = direct or bool(message.guild and self._servers.serves(message.guild.id))
+        return served and translate.spoken(message, self._servers.bot)
 
     async def _incoming(self, message: discord.Message) -> Incoming:
         channel: discord.abc.Snowflake = message.channel
         if isinstance(channel, discord.PartialMessageable):
             channel = await self._servers.channel(channel.id)
         self._directory.saw(message.author, channel)
+        self._directory.saw_mentioned(message)
         return translate.incoming(message, channel, self._servers.bot)
 
     def _deletions(
@@ -115,13 +127,23 @@ class Events:
         refs = (MessageRef(str(raw.channel_id), str(message)) for message in ids)
         return [Changed(PLATFORM, ref, None) for ref in refs if ref not in self._sent]
 
-    def _click(self, interaction: discord.Interaction) -> Click | None:
-        channel, value = interaction.channel, interaction.custom_id
-        pressed = interaction.type is discord.InteractionType.component
-        if not (pressed and channel and value and self._servers.serves(interaction.guild_id)):
+    def _click(self, interaction: discord.Interaction) -> Click | _FormWanted | None:
+        channel, value = interaction.channel, interaction.custom_id or ""
+        if not (channel and self._servers.serves(interaction.guild_id)):
             return None
+        match interaction.type:
+            case discord.InteractionType.component if value.startswith(FORM):
+                return _FormWanted(interaction, value)
+            case discord.InteractionType.component:
+                text = ""
+            case discord.InteractionType.modal_submit:
+                text = forms.typed(interaction)
+            case discord.InteractionType.application_command if typed := slash.typed(interaction):
+                value, text = COMMAND, typed
+            case _:
+                return None
         self._directory.saw(interaction.user, channel)
         person = translate.key_of(interaction.user.id)
-        click = Click(str(interaction.id), translate.thread_of(channel), person, value)
+        click = Click(str(interaction.id), translate.thread_of(channel), person, value, text)
         self._clicks.note(click, interaction)
         return click

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import discord
 
-from bot.channels.discord import translate
+from bot.channels.discord import downloads, translate
 from bot.channels.discord.client import Client, Code, Rejected
 from bot.channels.discord.servers import AnyChannel, Servers
 from bot.domain.channel import TryLater
-from bot.domain.chat import Incoming
+from bot.domain.chat import Attachment, Incoming, MessageRef
 from bot.domain.people import Thread
 
 T = TypeVar("T")
@@ -43,19 +43,56 @@ class DiscordHistory:
         if channel is None or _quiet(channel, after):
             return
         async for message in _messages(partial(self._patient_page, channel), after):
-            if translate.spoken(message):
-                yield translate.incoming(message, channel, self._servers.bot)
+            for incoming in self._heard(message, channel):
+                yield incoming
             if message.flags.has_thread and not isinstance(channel, discord.Thread):
                 async for reply in self.since(Thread(thread.place, str(message.id)), after):
                     yield reply
 
+    async def before(self, thread: Thread, ref: MessageRef, most: int) -> list[Incoming]:
+        if most < 1 or ref.id == thread.id:
+            return []
+        channel = await self._channel(thread)
+        if channel is None:
+            return []
+        page = await self._read(channel, before=discord.Object(int(ref.id)))
+        opening = await self._opening(channel, page)
+        latest = (message for message in reversed(page) if str(message.id) != thread.id)
+        others = [each for message in latest for each in self._heard(message, channel)]
+        return opening + others[max(0, len(others) + len(opening) - most) :]
+
+    def download(self, ref: MessageRef, attachment: Attachment) -> AsyncIterator[bytes]:
+        return downloads.download(self._client, ref, attachment)
+
     async def own(self, thread: Thread, after: float) -> list[discord.Message]:
         """The bot's own messages, oldest first. An answer is waiting on this, so it is not paced."""
-        channel = self._servers.cached(translate.channel_id(thread)) or await self._fetch(thread)
+        channel = await self._channel(thread)
         if channel is None:
             return []
         messages = _messages(partial(self._page, channel), after)
         return [message async for message in messages if message.author.id == self._servers.bot]
+
+    async def _opening(self, thread: AnyChannel, page: list[discord.Message]) -> list[Incoming]:
+        """A thread hangs from a message in its channel, if from any. A forum post holds its own."""
+        if not isinstance(thread, discord.Thread) or thread.is_private():
+            return []
+        home = thread.parent if isinstance(thread.parent, discord.TextChannel) else thread
+        try:
+            message = discord.utils.get(page, id=thread.id) or await self._client.ask(
+                ("message", home.id), lambda: home.fetch_message(thread.id)
+            )
+        except Rejected as error:
+            if error.code != Code.UNKNOWN_MESSAGE:
+                raise
+            return []
+        return self._heard(message, home)
+
+    def _heard(self, message: discord.Message, channel: AnyChannel) -> list[Incoming]:
+        bot = self._servers.bot
+        return [translate.incoming(message, channel, bot)] if translate.spoken(message, bot) else []
+
+    async def _channel(self, thread: Thread) -> AnyChannel | None:
+        return self._servers.cached(translate.channel_id(thread)) or await self._fetch(thread)
 
     async def _fetch(self, thread: Thread) -> AnyChannel | None:
         """None for a thread that was never opened, or has been deleted."""
@@ -67,6 +104,12 @@ class DiscordHistory:
             return None
 
     async def _page(self, channel: AnyChannel, after: int) -> list[discord.Message]:
+        return await self._read(channel, after=discord.Object(after))
+
+    async def _read(
+        self, channel: AnyChannel, after: discord.Object | None = None, before: discord.Object | None = None
+    ) -> list[discord.Message]:
+        """One page, starting next to the given message."""
         if not isinstance(channel, discord.abc.Messageable):
             return []
         # Without the permission Discord answers with an empty list, which would pass for silence.
@@ -74,7 +117,7 @@ class DiscordHistory:
             raise Rejected(Code.MISSING_ACCESS)
 
         async def read() -> list[discord.Message]:
-            return [message async for message in channel.history(limit=_PAGE, after=discord.Object(after))]
+            return [message async for message in channel.history(limit=_PAGE, after=after, before=before)]
 
         return await self._client.ask(("history", channel.id), read)
 

@@ -21,6 +21,9 @@ class Recent(Generic[K, V]):
         entry = self._entries.get(key)
         return entry[1] if entry and self._now() < entry[0] else None
 
+    def even_lapsed(self) -> list[V]:
+        return [value for _, value in self._entries.values()]
+
     def put(self, key: K, value: V) -> None:
         self._entries[key] = (self._now() + self._seconds, value)
         self._entries.move_to_end(key)

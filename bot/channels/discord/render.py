@@ -106,9 +106,13 @@ async def files(post: Post) -> list[discord.File]:
     return [discord.File(io.BytesIO(data), post.file.name)]
 
 
-def shows(message: discord.Message, post: Post) -> bool:
+def buttons_of(message: discord.Message) -> list[discord.Button]:
     rows = (row for row in message.components if isinstance(row, discord.ActionRow))
-    values = [button.custom_id for row in rows for button in row.children]
+    return [child for row in rows for child in row.children if isinstance(child, discord.Button)]
+
+
+def shows(message: discord.Message, post: Post) -> bool:
+    values = [button.custom_id for button in buttons_of(message)]
     return (
         # A draft's text moves on, but its button names its turn.
         (message.content == content(post) or bool(post.draft and post.buttons))

@@ -4,13 +4,20 @@ import re
 
 import discord
 
-from bot.domain.chat import Incoming, MessageRef
+from bot.channels.discord import rich
+from bot.domain.chat import Attachment, Incoming, MessageRef
 from bot.domain.people import Thread, id_of
 
 PLATFORM = "discord"
 
 _MENTION = re.compile(r"<@[!&]?(\d+)> ?")
-_SPOKEN = (discord.MessageType.default, discord.MessageType.reply)
+_ROLE = re.compile(rf"{PLATFORM}:role:([0-9]+)")
+_SPOKEN = (
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,
+    discord.MessageType.context_menu_command,
+)
 
 
 def key_of(snowflake: int) -> str:
@@ -19,6 +26,12 @@ def key_of(snowflake: int) -> str:
 
 def snowflake_of(key: str) -> int:
     return int(id_of(key))
+
+
+def role_of(key: str) -> int | None:
+    """The id in `discord:role:7`. None for any other key."""
+    found = _ROLE.fullmatch(key)
+    return int(found[1]) if found else None
 
 
 def time_of(snowflake: int) -> float:
@@ -46,19 +59,27 @@ def ref_of(message: discord.Message) -> MessageRef:
     return MessageRef(str(message.channel.id), str(message.id))
 
 
-def spoken(message: discord.Message) -> bool:
-    """Whether a person wrote it, and not a bot, a webhook or Discord itself."""
-    return message.type in _SPOKEN and not (message.author.bot or message.author.system)
+def spoken(message: discord.Message, bot: int) -> bool:
+    """Whether a person, another bot or a webhook wrote it, and not this bot or Discord itself."""
+    return message.type in _SPOKEN and message.author.id != bot and not message.author.system
 
 
 def text_of(message: discord.Message, bot: int) -> str:
     names = _names(message, bot)
-    return _MENTION.sub(lambda found: "" if int(found[1]) in names else found[0], message.content).strip()
+    text = _MENTION.sub(lambda found: "" if int(found[1]) in names else found[0], message.content)
+    # Under a person's message, embeds are previews of links: other people's words.
+    return "\n".join([text, *(rich.words(message) if message.author.bot else ())]).strip()
+
+
+def files_of(message: discord.Message) -> list[discord.Attachment]:
+    """Its own, and those of a message that it forwards."""
+    return [*message.attachments, *(file for copy in message.message_snapshots for file in copy.attachments)]
 
 
 def incoming(message: discord.Message, channel: discord.abc.Snowflake, bot: int) -> Incoming:
     thread, direct = thread_of(channel), isinstance(channel, discord.DMChannel)
-    names, replied_to = _names(message, bot), _replied_to(message)
+    names, target = _names(message, bot), _replied_to(message)
+    replied_to = target and target.author.id
     mentioned = {user.id for user in message.mentions} | {role.id for role in message.role_mentions}
     opening = _MENTION.match(message.content)
     opens_with_other = opening is not None and int(opening[1]) not in names
@@ -69,8 +90,11 @@ def incoming(message: discord.Message, channel: discord.abc.Snowflake, bot: int)
         text=text_of(message, bot),
         sent_at=time_of(message.id),
         direct=direct,
-        mentions_bot=replied_to == bot or not names.isdisjoint(mentioned),
+        mentions_bot=not message.author.bot and (replied_to == bot or not names.isdisjoint(mentioned)),
         addresses_other=opens_with_other or replied_to not in (None, bot, message.author.id),
+        attachments=tuple(Attachment(str(file.id), file.filename, file.size) for file in files_of(message)),
+        quoted=_quoted(message, channel, bot),
+        bot=message.author.display_name if message.author.bot else None,
     )
 
 
@@ -79,6 +103,25 @@ def _names(message: discord.Message, bot: int) -> set[int]:
     return {bot, *(role.id for role in message.role_mentions if role.tags and role.tags.bot_id == bot)}
 
 
-def _replied_to(message: discord.Message) -> int | None:
+def _replied_to(message: discord.Message) -> discord.Message | None:
     target = message.reference and message.reference.resolved
-    return target.author.id if isinstance(target, discord.Message) else None
+    return target if isinstance(target, discord.Message) else None
+
+
+def _quoted(message: discord.Message, channel: discord.abc.Snowflake, bot: int) -> str:
+    if forwarded := _forwarded(message):
+        return forwarded
+    if target := _replied_to(message):
+        files = (f"[file: {file.filename}]" for file in files_of(target))
+        parts = (text_of(target, bot), _forwarded(target), *files)
+        return f"{target.author.display_name}: " + "\n".join(filter(None, parts))
+    # Only a forum post shares its id with a message inside it. Its title is often half of the question.
+    if isinstance(channel, discord.Thread) and channel.id == message.id:
+        return f"Title of the post: {channel.name}"
+    return ""
+
+
+def _forwarded(message: discord.Message) -> str:
+    """Discord does not say who wrote a forwarded message."""
+    copies = ("\n".join([copy.content, *rich.words(copy)]).strip() for copy in message.message_snapshots)
+    return "\n".join(f"Forwarded, author unknown: {copy}" for copy in copies)

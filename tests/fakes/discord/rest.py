@@ -8,15 +8,22 @@ from tests.fakes.discord.door import BODY, FILES
 from tests.fakes.discord.things import (
     EPHEMERAL,
     FORUM,
+    MODAL,
     PUBLIC_THREAD,
     READ_HISTORY,
+    REPLY,
+    SILENT,
+    SLASH,
+    SUBMIT,
     TEXT,
+    THINKING,
     UPLOAD_LIMIT,
     VIEW,
     ApiError,
     time_of,
 )
 
+COMMANDS = "/applications/{application_id}/commands"
 CHANNEL = "/channels/{channel_id}"
 MESSAGE = CHANNEL + "/messages/{message_id}"
 
@@ -44,6 +51,12 @@ def content_of(body):
     return text
 
 
+def trimmed(option):
+    """As Discord stores a command: without what is empty or false."""
+    option = option | {"options": [trimmed(inner) for inner in option.get("options") or ()]}
+    return {name: value for name, value in option.items() if value}
+
+
 def buttons_of(rows):
     buttons = [button for row in rows for button in row.get("components", ()) if "custom_id" in button]
     if len(rows) > 5 or len({button["custom_id"] for button in buttons}) < len(buttons):
@@ -58,7 +71,9 @@ class Rest:
         for route in [
             ("GET", "/users/@me", "login", self.me),
             ("GET", "/oauth2/applications/@me", "application", self.application),
-            ("PUT", "/applications/{application_id}/commands", "commands", lambda *_: []),
+            ("GET", COMMANDS, "commands", lambda *_: list(fake.commands.values())),
+            ("POST", COMMANDS, "register", self.register),
+            ("PUT", COMMANDS, "register", lambda *_: []),  # The benchmark's rival registers its own.
             ("POST", "/users/@me/channels", "direct", self.direct),
             ("GET", "/users/@me/guilds", "servers", self.servers),
             ("GET", "/guilds/{guild_id}", "server", self.server),
@@ -122,6 +137,12 @@ class Rest:
         if id not in self.fake.guilds or self.fake.bot_id not in self.fake.guilds[id].members:
             raise ApiError(404, 10004, "Unknown Guild")
         return self.fake.guilds[id]
+
+    def register(self, request, application):
+        added = {"id": self.fake.snowflake(), "application_id": application, "version": self.fake.snowflake()}
+        command = trimmed(request[BODY]) | added | {"default_member_permissions": None, "nsfw": False}
+        self.fake.commands[command["name"]] = command
+        return command
 
     def direct(self, request):
         user = str(request[BODY]["recipient_id"])
@@ -235,10 +256,14 @@ class Rest:
             raise ApiError(400, 40060, "Interaction has already been acknowledged.")
         if not interaction or time.time() - time_of(interaction.id) > 3:
             raise ApiError(404, 10062, "Unknown interaction")
+        response = request[BODY]
+        if (interaction.type, response["type"]) in ((SUBMIT, MODAL), (SLASH, SILENT)):
+            raise ApiError(400, 50035, "Invalid Form Body: that response does not suit this interaction")
+        interaction.response = response
         interaction.acknowledged.set()
-        if request[BODY]["type"] == 4:
-            self.answer(interaction, request[BODY]["data"])
-        return {"interaction": {"id": id, "type": 3}}
+        if response["type"] == REPLY:
+            self.answer(interaction, response["data"])
+        return {"interaction": {"id": id, "type": interaction.type}}
 
     def follow_up(self, request, application, token):
         interaction = self.fake.interactions.get(token)
@@ -246,10 +271,13 @@ class Rest:
             raise ApiError(404, 10015, "Unknown Webhook")
         if time.time() - time_of(interaction.id) > 15 * 60:
             raise ApiError(401, 50027, "Invalid Webhook Token")
-        return self.answer(interaction, request[BODY]).wire(self.fake.users)
+        body = request[BODY]
+        if interaction.response["type"] == THINKING:  # Deferring has fixed who sees the answer.
+            body = body | {"flags": (interaction.response.get("data") or {}).get("flags", 0)}
+        return self.answer(interaction, body).wire(self.fake.users)
 
     def answer(self, interaction, body):
-        fake, text, channel = self.fake, content_of(body), interaction.message.channel
+        fake, text, channel = self.fake, content_of(body), interaction.channel
         if not (body.get("flags") or 0) & EPHEMERAL:
             return fake.write(fake.bot, channel, text, pings=pings(text, body.get("allowed_mentions")))
         fake.whispers[interaction.user.id].append(text)

@@ -13,8 +13,12 @@ from tests.fakes.discord.rest import Rest
 from tests.fakes.discord.things import (
     DM,
     FORUM,
+    MODAL,
+    PRESS,
     PRIVATE_THREAD,
     PUBLIC_THREAD,
+    SLASH,
+    SUBMIT,
     TEXT,
     VIEW,
     VOICE,
@@ -32,7 +36,8 @@ from tests.fakes.platform import FakePlatform
 class FakeDiscord(FakePlatform):
     """`speed` shortens the rate-limit windows, but neither a `Limit` fault nor `nonce_seconds`.
 
-    `calls` also counts place, direct, ack, whisper, and every 429 as limited.
+    `calls` also counts place, direct, ack, whisper, typing, message, commands, register,
+    and every 429 as limited.
     """
 
     name = "discord"
@@ -53,6 +58,8 @@ class FakeDiscord(FakePlatform):
         self.users = {self.bot_id: self.bot}
         self.guilds, self.channels, self.by_id, self.interactions, self._dms = {}, {}, {}, {}, {}
         self.member_server, self.guest_server, self.unlisted_server = (self._add_guild() for _ in range(3))
+        self.commands = {}
+        """The registered slash commands, by name."""
         self.gateway = Gateway(self)
         self.app.router.add_get("/gateway/", self.gateway.serve)
         self.cdn = Cdn(self)
@@ -85,11 +92,11 @@ class FakeDiscord(FakePlatform):
     def env(self):
         return {"DISCORD_TOKEN": self.token}
 
-    def channel(self, now=time.time, env=None):
+    def channel(self, now=time.time, env=None, commands=()):
         """The real adapter, pointed here."""
         from bot.channels.discord.channel import DiscordChannel
 
-        return DiscordChannel(self.settings, self.env if env is None else env, now)
+        return DiscordChannel(self.settings, self.env if env is None else env, now, commands)
 
     def add_person(self, name, guest=False):
         user = User(self.snowflake(), name)
@@ -106,6 +113,19 @@ class FakeDiscord(FakePlatform):
         channel = Channel(self.snowflake(), type, guild, denied=denied)
         channel.members = None if members is None else set(members)
         return self._add(channel, "CHANNEL_CREATE").id
+
+    def add_group(self, name, members, server=None):
+        guild, id = self.guilds[server or self.member_server], self.snowflake()
+        guild.roles[id] = (name, set(members))
+        self.gateway.emit("GUILD_ROLE_CREATE", {"guild_id": guild.id, "role": guild.role(id, name)})
+        return self.key(f"role:{id}")
+
+    async def leave_group(self, key, user):
+        """Without the members intent, the bot gets no event."""
+        id = key.rpartition(":")[2]
+        for guild in self.guilds.values():
+            if id in guild.roles:
+                guild.roles[id][1].remove(user)
 
     def add_thread(self, place, members=None):
         """A thread that stands on no message. With `members` it is private, and a place of its own."""
@@ -128,16 +148,22 @@ class FakeDiscord(FakePlatform):
         log = channel.log if channel and channel.where == (place, thread) else ()
         return [message for message in log if message.user is self.bot]
 
-    async def say(self, user, place, text, thread="", mention=False, bot=False, at=None, reply_to=None):
-        """At the top level of a forum, this starts a post."""
+    async def say(
+        self, user, place, text, thread="", mention=False, bot=False, at=None, files=None, **extras
+    ):
+        """At the top level of a forum, this starts a post. `extras` may be `reply_to` or `forwards`."""
         author = User(user, "Robot", bot=True) if bot else self.users[user]
+        if bot:
+            text, extras = "", {"embeds": [{"type": "rich", "description": text}]} | extras
         text = f"<@{self.bot_id}> {text}" if mention else text
         channel, id = self.channels[place], self.snowflake(at)
         if thread or channel.type == FORUM:
             channel = self.channels.get(thread) or self.start_thread(channel, thread or id, PUBLIC_THREAD)
         if channel.archived:
             self.archive(channel.id, archived=False)
-        return self.write(author, channel, text, id, reply_to=reply_to, type=19 if reply_to else 0)
+        return self.write(
+            author, channel, text, id, uploads=files, type=19 if extras.get("reply_to") else 0, **extras
+        )
 
     async def redeliver(self, message):
         self.gateway.emit("MESSAGE_CREATE", message.event(self.users))
@@ -151,14 +177,36 @@ class FakeDiscord(FakePlatform):
 
     async def click(self, user, message, value):
         """Return whether the bot acknowledged it within Discord's three seconds."""
-        if not self.online:
-            return False
-        interaction = Interaction(self.snowflake(), self.users[user], message, value)
-        self.interactions[interaction.token] = interaction
-        self.gateway.emit("INTERACTION_CREATE", interaction.wire(self.users, self.bot_id))
-        with suppress(TimeoutError):
-            await asyncio.wait_for(interaction.acknowledged.wait(), 3)
-        return interaction.acknowledged.is_set()
+        return bool(await self._press(user, message, value))
+
+    async def fill(self, user, message, value, text):
+        await self.submit(user, message, await self.open_form(user, message, value), text)
+
+    async def open_form(self, user, message, value):
+        response = await self._press(user, message, value)
+        assert response, "The bot did not answer the button"
+        assert response["type"] == MODAL, "The button opened no form"
+        return response["data"]
+
+    async def submit(self, user, message, form, text):
+        [label] = form["components"]
+        field = {"type": 4, "id": 2, "custom_id": label["component"]["custom_id"], "value": text}
+        data = {"custom_id": form["custom_id"], "components": [{"type": 18, "id": 1, "component": field}]}
+        return await self._interact(user, message.channel, SUBMIT, data, message)
+
+    async def command(self, user, place, text, thread=""):
+        """Discord offers only what is registered, where it is registered."""
+        name, _, rest = text.partition(" ")
+        command = await self.until(lambda: self.commands.get("threadhand"))
+        channel = self.channels[thread or place]
+        offered = {option["name"]: option.get("options") for option in command["options"]}
+        assert name in offered, f"/threadhand has no {name}"
+        assert offered[name] or not rest, f"/threadhand {name} takes no text"
+        assert (1 if channel.type == DM else 0) in command["contexts"]
+        options = [{"type": 3, "name": offered[name][0]["name"], "value": rest}] if rest else []
+        data = {"id": command["id"], "type": 1, "name": command["name"]}
+        data["options"] = [{"type": 1, "name": name, "options": options}]
+        return bool(await self._interact(user, channel, SLASH, data))
 
     async def drop_socket(self, resumable=False):
         """With `resumable`, the session lives on and its events are replayed."""
@@ -208,6 +256,21 @@ class FakeDiscord(FakePlatform):
             starter.started = thread
             self._tell("MESSAGE_UPDATE", parent, starter.event(self.users))
         return thread
+
+    async def _press(self, user, message, value):
+        data = {"custom_id": value, "component_type": 2}
+        return await self._interact(user, message.channel, PRESS, data, message)
+
+    async def _interact(self, user, *details):
+        """The bot's response, if it gave one within three seconds."""
+        if not self.online:
+            return None
+        interaction = Interaction(self.snowflake(), self.users[user], *details)
+        self.interactions[interaction.token] = interaction
+        self.gateway.emit("INTERACTION_CREATE", interaction.wire(self.users, self.bot_id))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(interaction.acknowledged.wait(), 3)
+        return interaction.response
 
     def _add_guild(self):
         guild = Guild(self.snowflake(), self.bot, self.snowflake(), {self.bot_id})

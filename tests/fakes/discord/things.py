@@ -8,13 +8,15 @@ import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from bot.channels.discord.invite import PERMISSIONS
 from tests.fakes.platform import SIGN_IN, Message
 
 EPOCH_MS = 1_420_070_400_000
 TEXT, DM, VOICE, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
+SLASH, PRESS, SUBMIT = 2, 3, 5
+REPLY, THINKING, SILENT, MODAL = 4, 5, 6, 9
+"""An interaction's first response."""
 VIEW, READ_HISTORY = 1 << 10, 1 << 16
-EVERYDAY = 309237746752
-"""The permissions of the invite link in docs/discord.md."""
 UPLOAD_LIMIT = 10 << 20
 SUPPRESS_EMBEDS, HAS_THREAD, EPHEMERAL = 4, 32, 64
 
@@ -65,21 +67,36 @@ class Guild:
     bot_role: str
     members: set = field(default_factory=set)
     channels: list = field(default_factory=list)
+    roles: dict = field(default_factory=dict)
+    """Id to name and holders."""
 
     def member(self, user):
         roles = [self.bot_role] if user is self.bot else []
+        roles += [id for id, (_, holders) in self.roles.items() if user.id in holders]
         return {"roles": roles, "joined_at": "2024-01-01T00:00:00+00:00", "flags": 0, "nick": None}
 
+    def role(self, id, name):
+        return {
+            "id": id,
+            "name": name,
+            "permissions": str(PERMISSIONS),
+            "position": 0,
+            "colors": {"primary_color": 0},
+        }
+
     def wire(self):
-        role = {"permissions": str(EVERYDAY), "position": 0, "colors": {"primary_color": 0}}
-        managed = {"id": self.bot_role, "name": self.bot.name, "tags": {"bot_id": self.bot.id}}
+        roles = [
+            self.role(self.id, "@everyone"),
+            *(self.role(id, name) for id, (name, _) in self.roles.items()),
+        ]
+        managed = self.role(self.bot_role, self.bot.name) | {"tags": {"bot_id": self.bot.id}, "managed": True}
         return {
             "id": self.id,
             "name": f"server-{self.id}",
             "unavailable": False,
             "owner_id": "1",
             "member_count": len(self.members),
-            "roles": [role | {"id": self.id, "name": "@everyone"}, role | managed | {"managed": True}],
+            "roles": [*roles, managed],
             "members": [self.member(self.bot) | {"user": self.bot.wire()}],
             "channels": [c.wire() for c in self.channels if not c.parent],
             "threads": [c.wire() for c in self.channels if c.parent and not c.archived],
@@ -173,6 +190,8 @@ class DiscordMessage(Message):
     attached: dict = field(default_factory=dict, repr=False)
     """Name to `Upload`."""
     reply_to: "DiscordMessage | None" = field(default=None, repr=False)
+    forwards: "DiscordMessage | None" = field(default=None, repr=False)
+    embeds: list = field(default_factory=list, repr=False)
     edited_at: float | None = field(default=None, repr=False)
     started: Channel | None = field(default=None, repr=False)
     """The thread that was opened on it."""
@@ -197,13 +216,17 @@ class DiscordMessage(Message):
             "mention_roles": re.findall(r"<@&(\d+)>", self.text),
             "components": self.components,
             "attachments": [upload.wire() for upload in self.attached.values()],
-            "embeds": [],
+            "embeds": self.embeds,
         }
         if self.started:
             data["thread"] = self.started.wire()
         if target := self.reply_to:
             data["message_reference"] = {"message_id": target.id, "channel_id": target.channel.id}
             data["referenced_message"] = None if target.deleted else target.wire(users)
+        if source := self.forwards:
+            data["message_reference"] = {"type": 1, "message_id": source.id, "channel_id": source.channel.id}
+            copy = {name: value for name, value in source.wire(users).items() if name not in ("id", "author")}
+            data["message_snapshots"] = [{"message": copy}]
         return data
 
     def event(self, users):
@@ -212,6 +235,9 @@ class DiscordMessage(Message):
             data["nonce"] = self.nonce
         if guild := self.channel.guild:
             data |= {"guild_id": guild.id, "member": guild.member(self.user)}
+            for mention in data["mentions"]:
+                if mention["id"] in guild.members:
+                    mention["member"] = guild.member(users[mention["id"]])
         return data
 
 
@@ -219,8 +245,12 @@ class DiscordMessage(Message):
 class Interaction:
     id: str
     user: User
-    message: DiscordMessage
-    value: str
+    channel: Channel
+    type: int
+    data: dict
+    message: DiscordMessage | None = None
+    response: dict | None = None
+    """The bot's first."""
     acknowledged: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -228,19 +258,20 @@ class Interaction:
         return f"interaction-{self.id}"
 
     def wire(self, users, application):
-        channel, user = self.message.channel, self.user.wire()
+        channel, user = self.channel, self.user.wire()
         who = {"user": user}
         if guild := channel.guild:
             who = {"guild_id": guild.id, "member": guild.member(self.user) | who}
+        if self.message:
+            who["message"] = self.message.wire(users)
         return who | {
             "id": self.id,
             "application_id": application,
-            "type": 3,
+            "type": self.type,
             "token": self.token,
             "version": 1,
             "attachment_size_limit": UPLOAD_LIMIT,
             "channel_id": channel.id,
             "channel": channel.wire(),
-            "message": self.message.wire(users),
-            "data": {"custom_id": self.value, "component_type": 2},
+            "data": self.data,
         }

@@ -1,0 +1,45 @@
+"""Who is in which server and role. Without the privileged members intent, it is learnt one by one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import discord
+
+from bot.channels.discord.client import Client, Code, Rejected
+from bot.channels.discord.recent import Recent
+
+ABSENT = (Code.UNKNOWN_MEMBER, Code.UNKNOWN_USER)
+
+_FRESH_SECONDS = 180
+
+
+@dataclass(frozen=True, slots=True)
+class _Membership:
+    member: discord.Member | None
+
+
+class Members:
+    def __init__(self, client: Client, now: Callable[[], float]) -> None:
+        self._client = client
+        self._known: Recent[tuple[int, int], _Membership] = Recent(now, _FRESH_SECONDS)
+
+    def saw(self, member: discord.Member) -> None:
+        self._known.put((member.guild.id, member.id), _Membership(member))
+
+    async def get(self, guild: discord.Guild, user: int) -> discord.Member | None:
+        if known := self._known.get((guild.id, user)):
+            return known.member
+        try:
+            member = await self._client.ask(("member", guild.id), lambda: guild.fetch_member(user))
+        except Rejected as error:
+            if error.code not in ABSENT:
+                raise
+            member = None
+        self._known.put((guild.id, user), _Membership(member))
+        return member
+
+    async def holders(self, role: discord.Role) -> set[int]:
+        """Those seen with it who still have it."""
+        seen = [known.member for known in self._known.even_lapsed() if known.member and not known.member.bot]
+        present = [await self.get(role.guild, member.id) for member in seen if role in member.roles]
+        return {member.id for member in present if member and role in member.roles}
