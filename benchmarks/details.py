@@ -6,14 +6,13 @@ import subprocess
 import sys
 import time
 from argparse import ArgumentParser
-from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 import uvloop
 
-from benchmarks import report, stores
+from benchmarks import live, report, stores
 from benchmarks.process import scratch
+from benchmarks.report import Figure, latency, ratio
 from benchmarks.stage import PLATFORMS, staged
 from benchmarks.threadhand import Threadhand
 from benchmarks.tracker_log import TrackerLog
@@ -22,30 +21,6 @@ from tests.fakes.model import Call, Say, Stall
 
 MESSAGES_PER_TURN = 4
 SAMPLES = 20
-
-
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    value: float
-    limit: float
-    unit: str
-    detail: str
-
-    def row(self):
-        met = report.verdict(self.value <= self.limit)
-        return self.name, f"{self.value:.3g}{self.unit}", f"{self.limit:g}{self.unit}: {met}", self.detail
-
-
-def ratio(name, limit, heavy, light):
-    heavy, light = 1000 * median(heavy), 1000 * median(light)
-    return Figure(name, heavy / light, limit, "x", f"{heavy:,.1f} ms against {light:,.1f}")
-
-
-def latency(name, limit, seconds):
-    return Figure(
-        name, 1000 * median(seconds), limit, " ms", f"slowest of {len(seconds)}: {1000 * max(seconds):.1f} ms"
-    )
 
 
 async def conversations(stage, count, turns):
@@ -201,7 +176,8 @@ async def idle(folder, seconds=45):
         )
 
 
-PARTS = {part.__name__: part for part in (history, long_log, full_store, stop, click, command_help, idle)}
+_OWN = (history, long_log, full_store, stop, click, command_help, idle)
+PARTS = {part.__name__: part for part in (*_OWN, live.crowd, live.first_text, live.attachment)}
 
 
 async def measure(names, folder):

@@ -14,8 +14,8 @@ from tests.fakes.slack import FakeSlack
 UNLIMITED = 1e6
 """A rate-limit clock so fast that no limit is ever met."""
 PLATFORMS = {
-    "Slack": lambda: FakeSlack(UNLIMITED, ping_seconds=10),
-    "Discord": lambda: FakeDiscord(UNLIMITED, validate=False, heartbeat=41.25),
+    "Slack": lambda speed: FakeSlack(speed, ping_seconds=10),
+    "Discord": lambda speed: FakeDiscord(speed, validate=False, heartbeat=41.25),
 }
 PEOPLE = 50
 CHUNKS = 60
@@ -127,10 +127,10 @@ class Stage:
 
 
 @asynccontextmanager
-async def staged(bot, platform_name, folder, turns, trickle=False):
+async def staged(bot, platform_name, folder, turns, trickle=False, speed=UNLIMITED):
     """The bot is not started yet."""
     folder.mkdir()
-    async with PLATFORMS[platform_name]() as platform, FakeModel(trickle=trickle) as model:
+    async with PLATFORMS[platform_name](speed) as platform, FakeModel(trickle=trickle) as model:
         stage = Stage(bot, folder, platform, model, turns)
         try:
             yield stage
