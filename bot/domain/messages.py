@@ -3,11 +3,12 @@
 Entries are stored as JSON under their field names: renaming a field needs a migration.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, Literal
 
-from bot.domain.people import Speaker
+from bot.domain.people import Speaker, Tier, Trust
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,8 @@ class Reply:
     finish: Finish = Finish.COMPLETE
     usage: Usage = Usage()
     native: Native | None = None
+    fallback: str | None = None
+    """The model that wrote it, if that was not the main one."""
     kind: Literal["reply"] = "reply"
 
 
@@ -80,6 +83,9 @@ class ToolResult:
     name: str
     text: str
     outcome: Outcome
+    trust: Trust = Trust.OWNER
+    audience: Tier = Tier.GUEST
+    """Who may see it."""
     kind: Literal["result"] = "result"
 
 
@@ -101,6 +107,9 @@ class Said:
     """The inbox item that it came from."""
     overheard: bool = False
     images: tuple[Image, ...] = ()
+    files: tuple[str, ...] = ()
+    """Its attachments and their readable forms, relative to the data folder."""
+    trust: Trust = Trust.UNTRUSTED
     kind: Literal["said"] = "said"
 
 
@@ -109,6 +118,8 @@ class Note:
     """Something that the engine tells the model."""
 
     text: str
+    trust: Trust = Trust.OWNER
+    """Lower when it stands for something erased, which may have shaped the replies after it."""
     kind: Literal["note"] = "note"
 
 
@@ -119,10 +130,21 @@ class Summary:
     text: str
     unanswered: tuple[Said, ...] = ()
     """The request that was being worked on, if it lies among those entries, in its own words."""
+    trust: Trust = Trust.OWNER
+    audience: Tier = Tier.GUEST
     kind: Literal["summary"] = "summary"
 
 
 Entry = Said | Reply | ToolResult | Note | Summary
+
+
+def trust_floor(entries: Iterable[Entry]) -> Trust:
+    return min((entry.trust for entry in entries if not isinstance(entry, Reply)), default=Trust.OWNER)
+
+
+def audience_of(entries: Iterable[Entry]) -> Tier:
+    """The lowest tier that may see all of them."""
+    return max((e.audience for e in entries if isinstance(e, ToolResult | Summary)), default=Tier.GUEST)
 
 
 @dataclass(frozen=True, slots=True)

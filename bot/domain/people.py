@@ -15,6 +15,19 @@ class Tier(IntEnum):
         return self.name.lower()
 
 
+class Trust(IntEnum):
+    """How far a text is trusted: as far as its author's tier, with which it compares, or not at all."""
+
+    UNTRUSTED = 0
+    GUEST = 1
+    MEMBER = 2
+    ADMIN = 3
+    OWNER = 4
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
 def platform_of(key: str) -> str:
     """People and places are keyed `platform:id`, as in the config: `slack:U01`, `discord:42`."""
     return key.partition(":")[0]

@@ -34,6 +34,9 @@ conversations = sa.Table(
     _column("active_at", Double),
     _column("context_from", Integer),
     _column("unknown_calls", Text),
+    _column("era_from", Integer),
+    _column("revision", Integer),
+    _column("bot_turns", Integer),
     sa.Index("conversations_by_activity", "active_at"),
 )
 

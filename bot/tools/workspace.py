@@ -15,10 +15,15 @@ _LONGEST_NAME = 60
 class Workspace:
     data_dir: Path
     conversation: int
+    era: int = 0
+
+    @property
+    def _all_eras(self) -> Path:
+        return self.data_dir / "files" / str(self.conversation)
 
     @property
     def _root(self) -> Path:
-        return self.data_dir / "files" / str(self.conversation)
+        return self._all_eras / str(self.era)
 
     def find(self, name: str) -> Path | None:
         file = self._root / "workspace" / _safe(name)
@@ -43,11 +48,12 @@ class Workspace:
         return file.relative_to(self.data_dir).as_posix()
 
     def is_full(self) -> bool:
-        return sum(file.stat().st_size for file in self._root.glob("*/*")) >= MOST_BYTES
+        return sum(file.stat().st_size for file in self._all_eras.glob("*/*/*")) >= MOST_BYTES
 
     def erase(self) -> None:
-        if self._root.exists():
-            shutil.rmtree(self._root)
+        """Of every era."""
+        if self._all_eras.exists():
+            shutil.rmtree(self._all_eras)
 
 
 def _safe(name: str) -> str:

@@ -25,6 +25,9 @@ def upgrade() -> None:
         sa.Column("active_at", sa.Double(), nullable=False),
         sa.Column("context_from", sa.Integer(), nullable=False),
         sa.Column("unknown_calls", sa.Text(), nullable=False),
+        sa.Column("era_from", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("bot_turns", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
