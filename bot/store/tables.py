@@ -3,7 +3,7 @@
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy import BigInteger, Boolean, Double, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, Text
 
 metadata = sa.MetaData()
 # SQLite numbers rows by itself only for a key that is spelt INTEGER.
@@ -38,6 +38,7 @@ conversations = sa.Table(
     _column("revision", Integer),
     _column("bot_turns", Integer),
     sa.Index("conversations_by_activity", "active_at"),
+    sa.Index("conversations_titled", "joined_at", sqlite_where=sa.text("title != ''")),
 )
 
 inbox = sa.Table(
@@ -63,6 +64,7 @@ events = sa.Table(
     _column("seq", Integer, primary_key=True),
     _column("turn", Id),
     _column("body", Text),
+    sa.Index("events_by_turn", "turn"),
 )
 
 results = sa.Table(
@@ -146,4 +148,24 @@ schedules = sa.Table(
     _column("timing", Text),
     _column("since", Double),
     _column("last_due", Double, nullable=True),
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    _column("seq", Id, primary_key=True, autoincrement=False),
+    _column("at", Double),
+    _column("kind", Text),
+    _conversation(nullable=True),
+    *(_column(name, Text, nullable=True) for name in ("place", "thread", "tool", "action", "call")),
+    _column("erased", Integer),
+    _column("person", Text, nullable=True),
+    _column("person_salt", LargeBinary, nullable=True),
+    _column("person_digest", LargeBinary),
+    _column("content_salt", LargeBinary, nullable=True),
+    _column("content_digest", LargeBinary),
+    _column("hash", LargeBinary),
+    _column("content", Text, nullable=True),
+    sa.Index("audit_by_conversation", "conversation"),
+    sa.Index("audit_unerased", "at", sqlite_where=sa.text("content IS NOT NULL AND kind != 'erased'")),
 )

@@ -161,3 +161,33 @@ def upgrade() -> None:
     )
     op.create_index("actions_by_conversation", "actions", ["conversation"], unique=False)
     op.create_index("actions_by_expiry", "actions", ["state", "expires_at"], unique=False)
+    op.create_table(
+        "audit",
+        sa.Column("seq", Id, autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("conversation", Id, nullable=True),
+        sa.Column("place", sa.Text(), nullable=True),
+        sa.Column("thread", sa.Text(), nullable=True),
+        sa.Column("tool", sa.Text(), nullable=True),
+        sa.Column("action", sa.Text(), nullable=True),
+        sa.Column("call", sa.Text(), nullable=True),
+        sa.Column("erased", sa.Integer(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=True),
+        sa.Column("person_salt", sa.LargeBinary(), nullable=True),
+        sa.Column("person_digest", sa.LargeBinary(), nullable=False),
+        sa.Column("content_salt", sa.LargeBinary(), nullable=True),
+        sa.Column("content_digest", sa.LargeBinary(), nullable=False),
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["conversation"], ["conversations.id"]),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index("audit_by_conversation", "audit", ["conversation"], unique=False)
+    op.create_index(
+        "audit_unerased", "audit", ["at"], sqlite_where=sa.text("content IS NOT NULL AND kind != 'erased'")
+    )
+    op.create_index("events_by_turn", "events", ["turn"], unique=False)
+    op.create_index(
+        "conversations_titled", "conversations", ["joined_at"], sqlite_where=sa.text("title != ''")
+    )
