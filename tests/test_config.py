@@ -135,7 +135,7 @@ MISTAKES = [
     (SERVER + "[tools.tracker__x]", 'tools.tracker__x matches no tool. Write [tools."tracker.x"]'),
     (SERVER + "[tools.tracker]", 'tools.tracker matches no tool. Write [tools."tracker.*"]'),
     ('[tools."*"]\neffect = "destructive"\nhold = "never"', 'tools."*" is destructive, so it is always held'),
-    ('[tools."*"]\nhold = "if_untrusted"', "tools.\"*\".hold must be 'always' or 'never'"),
+    ('[tools."*"]\nhold = "often"', "tools.\"*\".hold must be 'always', 'never' or 'if_untrusted'"),
     ('[tools."*"]\ntier = "blocked"', 'tools."*".tier must be one of "owner", "admin", "member", "guest".'),
     (schedule(""), "schedules.s needs exactly one of cron, every and at"),
     (schedule('every = "1h"\ncron = "@daily"'), "schedules.s needs exactly one of cron, every and at"),

@@ -17,7 +17,7 @@ from bot.config.load import load
 from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.tools import Effect, Tool
-from bot.policy.rules import rule_for
+from bot.policy import Policy
 from bot.tools.mcp.servers import open_servers
 
 _GUIDE = """\
@@ -40,7 +40,8 @@ def review(config: Path) -> bool:
         raise SetupError(f"{config} names no MCP server. Add an [mcp.NAME] table with its command.")
     log_to_stderr(settings, logging.WARNING)
     tools = asyncio.run(_list_tools(settings))
-    undescribed = [tool for tool in tools if not rule_for(tool.name, tool.claimed_effect, settings).described]
+    policy = Policy(settings)
+    undescribed = [tool for tool in tools if not policy.rule_for(tool.name, tool.claimed_effect).described]
     effects = _interview(undescribed) if undescribed else {}
     if not undescribed:
         print(f"Nothing to review: {len(tools)} tools found, none undescribed.")

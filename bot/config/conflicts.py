@@ -4,6 +4,7 @@ These checks read the raw document and pass over whatever is malformed, so that 
 with the mistakes inside sections and not after those are fixed.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
@@ -29,18 +30,31 @@ def conflicts(document: Table) -> Iterator[Mistake]:
     servers = list(_table(document.get("mcp")))
     for pattern, rule in _table(document.get("tools")).items():
         unquoted = any(isinstance(value, dict) for value in _table(rule).values())
-        if not unquoted and (problem := _tool_conflict(pattern, servers)):
+        if not unquoted and (problem := _tool_conflict(pattern, servers, '[tools."{}"]')):
             yield Mistake(("tools", pattern), problem)
+    for number, rule in enumerate(_list(document.get("rules"))):
+        tool = _table(rule).get("tool")
+        if isinstance(tool, str) and (problem := _tool_conflict(tool, servers, 'tool = "{}"')):
+            yield Mistake(("rules", number, "tool"), problem)
+    same = _list(_table(document.get("people")).get("same"))
+    linked = [str(account) for accounts in same for account in _list(accounts)]
+    for account, times in Counter(linked).items():
+        if times > 1 and PERSON.fullmatch(account):
+            yield Mistake(("people", "same"), f"has {account} twice. Put one person's accounts in one list")
 
 
 def _table(value: object) -> Table:
     return value if isinstance(value, dict) else {}
 
 
+def _list(value: object) -> list[object]:
+    return value if isinstance(value, list) else []
+
+
 def _listed(people: Table) -> Iterator[tuple[str, str]]:
     for tier, listed in people.items():
-        if isinstance(listed, list):
-            yield from ((tier, person) for person in listed if isinstance(person, str))
+        if tier != "same":
+            yield from ((tier, person) for person in _list(listed) if isinstance(person, str))
 
 
 def _schedule_conflicts(
@@ -58,7 +72,7 @@ def _schedule_conflicts(
         yield "run_as", f"is on {home}, so has no tier on {there}. List {person} in [people]"
 
 
-def _tool_conflict(pattern: str, servers: list[str]) -> str | None:
+def _tool_conflict(pattern: str, servers: list[str], form: str) -> str | None:
     server, dot, _ = pattern.partition(".")
     if dot and not any(fnmatchcase(name, server) for name in servers):
         match = nearest(server, servers)
@@ -66,5 +80,5 @@ def _tool_conflict(pattern: str, servers: list[str]) -> str | None:
         return f"names no configured MCP server. {fix}"
     server, _, tool = pattern.partition("__")
     if not dot and server in servers:
-        return f'matches no tool. Write [tools."{server}.{tool or "*"}"]'
+        return "matches no tool. Write " + form.format(f"{server}.{tool or '*'}")
     return None

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from bot.config.conflicts import conflicts
 from bot.config.mistakes import Mistake, explain, syntax_fix, unknown_key
 from bot.config.settings import Settings
+from bot.config.terms import impossible_terms
 from bot.config.text_file import read_text
 from bot.domain.errors import SetupError
 
@@ -21,7 +22,7 @@ def load(path: Path) -> Settings:
 
 def from_text(text: str, path: Path) -> Settings:
     """As if the file at `path` held this text."""
-    document = _parse(text, path)
+    document = parse(text, path)
     folder = path.parent.resolve()
     mistakes = list(conflicts(document))
     if "folder" in document:
@@ -31,17 +32,17 @@ def from_text(text: str, path: Path) -> Settings:
     try:
         settings = Settings.model_validate({**document, "folder": folder})
     except ValidationError as error:
-        raise _refusal(path, [*map(explain, error.errors()), *mistakes]) from None
-    if mistakes:
-        raise _refusal(path, mistakes)
+        raise refusal(path, [*map(explain, error.errors()), *mistakes]) from None
+    if mistakes := [*mistakes, *impossible_terms(settings)]:
+        raise refusal(path, mistakes)
     return settings.model_copy(update={"data_dir": folder / settings.data_dir})
 
 
-def _refusal(path: Path, mistakes: list[Mistake]) -> SetupError:
+def refusal(path: Path, mistakes: list[Mistake]) -> SetupError:
     return SetupError("\n".join(f"{path}: {mistake}" for mistake in mistakes))
 
 
-def _parse(text: str, path: Path) -> dict[str, Any]:
+def parse(text: str, path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -25,6 +25,7 @@ _FIXES = {
     "int_type": "must be a whole number, without quotes",
     "float_type": "must be a number, without quotes",
     "greater_than": "must be greater than {gt:.0f}",
+    "greater_than_equal": "must be at least {ge:.0f}",
     "less_than_equal": "must be at most {le:.0f}",
     "tuple_type": "must be a list in square brackets",
     "dict_type": "must be a table of key = value pairs",
@@ -61,24 +62,26 @@ def syntax_fix(text: str, cause: str) -> str:
     )
 
 
-def explain(error: ErrorDetails) -> Mistake:
+def explain(error: ErrorDetails, root: type[Section] = Settings) -> Mistake:
     key = [part for part in error["loc"] if part != "[key]"]
     if error["type"] == "extra_forbidden":
-        return unknown_key(key, error["input"])
+        return unknown_key(key, error["input"], root)
+    if error["type"] == "tuple_type" and isinstance(error["input"], dict):
+        return Mistake(key, f"must be a list. For a table, write [[{'.'.join(map(str, key))}]]")
     fix = _FIXES.get(error["type"])
     return Mistake(key, fix.format_map(error.get("ctx", {})) if fix else f"is not valid: {error['msg']}")
 
 
-def unknown_key(key: Key, value: object) -> Mistake:
+def unknown_key(key: Key, value: object, root: type[Section] = Settings) -> Mistake:
     table, name = key[:-1], str(key[-1])
-    known = _keys(_section_at(table))
+    known = _keys(_section_at(table, root))
     if key[0] == "tools" and isinstance(value, dict):
         return Mistake(key, f'needs quotes around the name of the tool: [tools."{key[1]}.{name}"]')
     if re.search(r"(token|key|secret|password)$", name, re.IGNORECASE) and isinstance(value, str):
         return Mistake(key, "is not a setting. Remove it: tokens and keys go in .env, beside this file")
     if match := nearest(name, known):
         return Mistake(key, f"is not a setting. The nearest is {match}")
-    if name in _keys(Settings) and not isinstance(value, dict):
+    if name in _keys(root) and not isinstance(value, dict):
         return Mistake(key, "is not a setting here. Move it to the top of the file, above the first [table]")
     return Mistake(key, f"is not a setting. Remove it, or use one of {', '.join(known)}")
 
@@ -93,8 +96,7 @@ def _keys(section: type[Section]) -> list[str]:
     return [name for name, field in section.model_fields.items() if not field.exclude]
 
 
-def _section_at(table: Key) -> type[Section]:
-    section: type[Section] = Settings
+def _section_at(table: Key, section: type[Section]) -> type[Section]:
     parts = iter(table)
     for part in parts:
         kind: Any = section.model_fields[str(part)].annotation

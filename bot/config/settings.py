@@ -1,17 +1,19 @@
 """The shape of `threadhand.toml`."""
 
 from datetime import datetime
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
+from bot.config.conditions import Condition
 from bot.config.values import (
     Address,
     Amount,
     AnyTier,
-    ApproverWord,
+    Approvers,
     Command,
     Count,
     Cron,
@@ -25,6 +27,8 @@ from bot.config.values import (
     PersonKey,
     PersonOrGroupKey,
     PlaceKey,
+    Rate,
+    Sentence,
     ServedTier,
     ServerName,
     SocketUrl,
@@ -33,11 +37,20 @@ from bot.config.values import (
     Zone,
 )
 from bot.domain.people import Tier
-from bot.domain.tools import Effect
+from bot.domain.tools import Effect, Holding
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+class Price(Section):
+    """Dollars per million tokens."""
+
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
 
 
 class Endpoint(Section):
@@ -47,6 +60,7 @@ class Endpoint(Section):
     api_key_env: KeyVariable | None = None
     max_output_tokens: Count | None = None
     stall_seconds: Amount = 120
+    price: Price | None = None
 
 
 class ModelSettings(Endpoint):
@@ -74,9 +88,14 @@ class People(Section):
     member: tuple[PersonOrGroupKey, ...] = ()
     guest: tuple[PersonOrGroupKey, ...] = ()
     blocked: tuple[PersonOrGroupKey, ...] = ()
+    same: tuple[tuple[PersonKey, ...], ...] = ()
 
     def tiers(self) -> dict[str, Tier]:
         return {person: tier for tier in Tier for person in getattr(self, str(tier))}
+
+    def identities(self) -> dict[str, str]:
+        """For each linked account, the first of that person's accounts."""
+        return {account: accounts[0] for accounts in self.same for account in accounts}
 
 
 class PlaceSettings(Section):
@@ -88,21 +107,46 @@ class McpServerSettings(Section):
     env: dict[str, Template] = Field(default_factory=dict)
     required: Flag = False
     trust_annotations: Flag = False
+    trusted: Flag = False
     start_seconds: Amount = 30
     timeout_seconds: Amount = 120
 
 
-class ToolSettings(Section):
+class Terms(Section):
+    """Whose approval a hold takes."""
+
+    approver: Approvers | None = None
+    quorum: Count | None = None
+    self_approval: Flag | None = None
+
+
+class ToolSettings(Terms):
     effect: Effect | None = None
     tier: ServedTier | None = None
     audience: ServedTier | None = None
-    hold: Literal["always", "never"] | None = None
-    approver: ApproverWord | None = None
+    hold: Holding | None = None
+    trusted: Flag | None = None
+    targets: tuple[Text, ...] | None = None
 
     @model_validator(mode="after")
     def _destructive_is_held(self) -> Self:
-        if self.effect is Effect.DESTRUCTIVE and self.hold == "never":
-            raise ValueError('is destructive, so it is always held. Remove hold = "never"')
+        if self.effect is Effect.DESTRUCTIVE and self.hold not in (None, "always"):
+            raise ValueError(f'is destructive, so it is always held. Remove hold = "{self.hold}"')
+        return self
+
+
+class RuleSettings(Terms):
+    tool: Text
+    when: Condition | None = None
+    then: Literal["allow", "hold", "refuse"]
+    reason: Sentence
+    even_if_untrusted: Flag = False
+
+    @model_validator(mode="after")
+    def _keys_fit_the_outcome(self) -> Self:
+        for then, keys in (("hold", set(Terms.model_fields)), ("allow", {"even_if_untrusted"})):
+            if self.then != then and (stray := sorted(keys & self.model_fields_set)):
+                raise ValueError(f'has {stray[0]}, which is only for then = "{then}". Remove it')
         return self
 
 
@@ -114,6 +158,13 @@ class Limits(Section):
     queued_per_person: Count = 100
     queued_per_conversation: Count = 50
     drain_seconds: Amount = 20
+    remind_minutes: Amount = 60
+    bot_turns: Count = 3
+    dollars_per_person_per_day: Amount = 10
+    dollars_per_guest_per_day: Amount = 0.5
+    dollars_per_schedule_per_day: Amount = 5
+    dollars_per_day: Amount = 100
+    unpriced_tokens_per_dollar: Count = 200_000
 
 
 class ScheduleSettings(Section):
@@ -147,6 +198,7 @@ class Settings(Section):
     data_dir: Folder = Path("data")
     instructions: str = ""
     catch_up: Flag = True
+    retention_days: Amount | None = None
     model: ModelSettings
     slack: SlackSettings | None = None
     discord: DiscordSettings | None = None
@@ -154,5 +206,20 @@ class Settings(Section):
     places: dict[PlaceKey, PlaceSettings] = Field(default_factory=dict)
     mcp: dict[ServerName, McpServerSettings] = Field(default_factory=dict)
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
+    rules: tuple[RuleSettings, ...] = ()
     limits: Limits = Limits()
     schedules: dict[str, ScheduleSettings] = Field(default_factory=dict)
+
+    def entries_for(self, tool: str) -> list[str]:
+        """The `[tools]` entries that match, weakest first: the exact name wins, then the longer pattern."""
+        patterns = [pattern for pattern in self.tools if covers(pattern, tool)]
+        return sorted(patterns, key=lambda pattern: (pattern == tool, len(pattern)))
+
+    def said_of(self, tool: str) -> ToolSettings:
+        """Each key from the strongest entry that has it."""
+        entries = (self.tools[pattern] for pattern in self.entries_for(tool))
+        return ToolSettings.model_construct(**{k: v for entry in entries for k, v in entry if v is not None})
+
+
+def covers(pattern: str, tool: str) -> bool:
+    return pattern == tool or fnmatchcase(tool, pattern)

@@ -85,6 +85,23 @@ def _address(value: object) -> object:
     return value
 
 
+def _approver(value: object) -> object:
+    words: dict[str, object] = {**_SERVED, "requester": "requester"}
+    if isinstance(value, str | Tier) and str(value).lower() in words:
+        return words[str(value).lower()]
+    if isinstance(value, list | tuple) and value and all(PERSON.fullmatch(str(item)) for item in value):
+        return tuple(value)
+    choices = ", ".join(f'"{word}"' for word in words)
+    raise ValueError(f'must be one of {choices}, or a list of user ids such as ["slack:U012AB3CD"]')
+
+
+def _sentence(value: str) -> str:
+    line = " ".join(value.split())
+    if len(line) > 300:
+        raise ValueError("must have at most 300 characters, as it goes on a card")
+    return f"{line}." if line[-1].isalnum() else line
+
+
 def _command(value: object) -> object:
     if not isinstance(value, list | tuple) or not value or value[0] == "":
         raise ValueError('must list the program and each argument apart, such as ["python", "server.py"]')
@@ -149,7 +166,7 @@ def _cron(value: str) -> str:
 AnyTier = Annotated[Tier, _one_of({**_TIERS})]
 # As a threshold, "blocked" would read as "nobody" and mean "everybody".
 ServedTier = Annotated[Tier, _one_of({**_SERVED})]
-ApproverWord = Annotated[Approver, _one_of({**_SERVED, "requester": "requester"})]
+Approvers = Annotated[Approver, BeforeValidator(_approver)]
 
 PersonKey = Annotated[
     str,
@@ -196,9 +213,11 @@ KeyVariable = Annotated[
 ]
 
 Text = Annotated[str, _matching(r"(?s)\s*\S.*", "must be text in quotes, and not empty")]
+Sentence = Annotated[Text, AfterValidator(_sentence)]
 Flag = Annotated[bool, Field(strict=True)]
 Count = Annotated[int, Field(strict=True, gt=0)]
 Amount = Annotated[float, Field(strict=True, gt=0, le=1_000_000)]
+Rate = Annotated[float, Field(strict=True, ge=0, le=1_000_000)]
 HttpUrl = Annotated[str, _url("https", "http")]
 SocketUrl = Annotated[str, _url("wss", "ws")]
 Address = Annotated[str, BeforeValidator(_address)]

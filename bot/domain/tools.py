@@ -19,7 +19,20 @@ class Effect(StrEnum):
 ASK_USER = "ask_user"
 """The tool whose card is a question. No MCP tool can have this name, as theirs hold a dot."""
 
-Approver = Tier | Literal["requester"]
+Approver = Tier | Literal["requester"] | tuple[str, ...]
+"""The lowest tier that may approve, or the person who asked, or named people."""
+
+Holding = Literal["always", "never", "if_untrusted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """Whose approval a held call takes."""
+
+    who: Approver
+    quorum: int = 1
+    self_approval: bool = True
+    """Whether the requester's own vote counts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +42,14 @@ class ToolRule:
     """Who may ask."""
     audience: Tier
     """Who may see the output."""
-    hold: bool
-    approver: Approver
+    hold: Holding
+    need: Need
     described: bool = True
     """False when nobody has said what the tool does, so that it counts as a write."""
+    trusted: bool = False
+    """Whether the operator vouches for its output, which then leaves the trust floor alone."""
+    targets: tuple[str, ...] | None = None
+    """The arguments that bind a grant. With None there are no grants."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +61,10 @@ class HeldCall:
     arguments: dict[str, Any]
     definition: str
     """A hash of the tool's name, description and schema when the call was held."""
-    approver: Approver
+    needs: tuple[Need, ...]
+    """All of them must be met."""
     reason: str
+    grantable: bool = False
 
     @property
     def is_question(self) -> bool:

@@ -1,29 +1,37 @@
 """From what the operator wrote to the rule for one tool."""
 
-from fnmatch import fnmatchcase
-from typing import Any
-
-from bot.config.settings import Settings
+from bot.config.settings import Settings, Terms
 from bot.domain.people import Tier
-from bot.domain.tools import Effect, ToolRule
+from bot.domain.tools import Approver, Effect, Holding, Need, ToolRule
+
+_HOLDS: dict[Effect, Holding] = {
+    Effect.READ: "never",
+    Effect.LOCAL: "never",
+    Effect.EGRESS: "if_untrusted",
+    Effect.WRITE: "always",
+}
 
 
 def rule_for(name: str, claimed_effect: Effect | None, settings: Settings) -> ToolRule:
-    """Of the `[tools]` entries that match, for each key the exact name wins, then the longer pattern."""
-    patterns = [pattern for pattern in settings.tools if pattern == name or fnmatchcase(name, pattern)]
-    said: dict[str, Any] = {}
-    for pattern in sorted(patterns, key=lambda pattern: (pattern == name, len(pattern))):
-        said |= {key: value for key, value in settings.tools[pattern] if value is not None}
-
-    server = settings.mcp.get(name.partition(".")[0])
-    effect = said.get("effect") or (claimed_effect if server and server.trust_annotations else None)
-    hold = said.get("hold", "never" if effect in (Effect.READ, Effect.LOCAL) else "always")
+    said, server = settings.said_of(name), settings.mcp.get(name.partition(".")[0])
+    known = said.effect or (claimed_effect if server and server.trust_annotations else None)
+    effect = known or Effect.WRITE
     return ToolRule(
-        effect=effect or Effect.WRITE,
-        tier=said.get("tier", Tier.MEMBER),
-        audience=said.get("audience", Tier.MEMBER),
+        effect=effect,
+        tier=said.tier or Tier.MEMBER,
+        audience=said.audience or Tier.MEMBER,
         # A broad `hold = "never"` must not reach a destructive tool.
-        hold=hold == "always" or effect is Effect.DESTRUCTIVE,
-        approver=said.get("approver", "requester" if effect is Effect.EGRESS else Tier.OWNER),
-        described=effect is not None,
+        hold="always" if effect is Effect.DESTRUCTIVE else said.hold or _HOLDS[effect],
+        need=need_of(said, "requester" if effect is Effect.EGRESS else Tier.OWNER),
+        described=known is not None,
+        trusted=bool(server and server.trusted) if said.trusted is None else said.trusted,
+        targets=said.targets,
     )
+
+
+def need_of(terms: Terms, default: Approver = Tier.OWNER) -> Need:
+    who, quorum = terms.approver or default, terms.quorum or 1
+    self_approval = terms.self_approval is not False
+    # A broad entry can ask for a second person where the requester would otherwise approve.
+    beyond_requester = who == "requester" and (quorum > 1 or not self_approval)
+    return Need(Tier.OWNER if beyond_requester else who, quorum, self_approval)

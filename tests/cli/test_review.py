@@ -7,7 +7,7 @@ from bot.cli.save_effects import save_effects
 from bot.config.load import load
 from bot.domain.errors import SetupError
 from bot.domain.tools import Effect
-from bot.policy.rules import rule_for
+from bot.policy import Policy
 from tests.cli.command import TRACKER, finished, started
 
 BASE = '[model] # Ours.\napi = "anthropic"\nname = "some-model"\n' + TRACKER
@@ -91,8 +91,8 @@ def test_saving_keeps_a_link_and_the_permissions(tmp_path, config):
 def test_a_tool_named_like_a_glob_describes_only_itself(config):
     config.write_text(BASE)
     save_effects(config, {"tracker.*": Effect.READ})
-    assert rule_for("tracker.*", None, load(config)).described
-    assert not rule_for("tracker.drop", None, load(config)).described
+    assert Policy(load(config)).rule_for("tracker.*", None).described
+    assert not Policy(load(config)).rule_for("tracker.drop", None).described
 
 
 def test_a_result_that_would_not_load_is_not_saved_and_the_answers_are_shown(tmp_path, config):

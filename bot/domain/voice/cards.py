@@ -3,31 +3,10 @@
 from collections.abc import Sequence
 
 from bot.domain.messages import Outcome
-from bot.domain.people import Tier
-from bot.domain.tools import Approver, Effect
-from bot.domain.voice.words import a, at_least, code, count, moment, plain
+from bot.domain.tools import Approver
+from bot.domain.voice.policy import deciders
+from bot.domain.voice.words import code, count, moment, plain
 
-
-def tier_too_low(tool: str, needed: Tier, speaker: Tier) -> str:
-    return f"{code(tool)} takes {at_least(needed)}, and you are {a(speaker)}. Ask one of them to do it."
-
-
-def place_too_open(tool: str, audience: Tier, clearance: Tier) -> str:
-    return (
-        f"The output of {code(tool)} is for {at_least(audience)}, and {a(clearance)} may be able to read "
-        f"this place. Have {at_least(audience)} ask in a DM, or in a channel that is cleared for it."
-    )
-
-
-HELD_FOR = {
-    Effect.READ: "This tool always needs approval.",
-    Effect.LOCAL: "This tool always needs approval.",
-    Effect.EGRESS: "It sends data outside.",
-    Effect.WRITE: "It changes something.",
-    Effect.DESTRUCTIVE: "It destroys something, perhaps for good.",
-}
-HELD_UNDESCRIBED = "Nobody has said what this tool does, so it counts as a write."
-HELD_AS_REPEAT = "The same call was cut off before, and may already have taken effect."
 NO_GUEST_DMS = "I can't talk with guests in DMs. Mention me in a channel instead."
 
 
@@ -44,10 +23,6 @@ OUTCOMES = {
     Outcome.NOT_RUN: "It did not run.",
     Outcome.UNKNOWN: "It was cut off: outcome unknown.",
 }
-
-
-def deciders(approver: Approver) -> str:
-    return "the person who asked" if approver == "requester" else at_least(approver)
 
 
 def card(tool: str, name: str, person: str, lines: Sequence[str], *, pending: bool) -> str:
