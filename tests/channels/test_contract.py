@@ -3,7 +3,6 @@
 import asyncio
 import time
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 
 import pytest
 
@@ -11,17 +10,9 @@ from bot.domain.channel import Refused, TryLater
 from bot.domain.chat import Button, Changed, Click, File, Incoming, Post, Sign
 from bot.domain.people import Thread, Tier, id_of
 from tests.fakes.base import Watched
-from tests.fakes.discord import FakeDiscord
 from tests.fakes.platform import Break, Forbid, Limit, Lose
-from tests.fakes.slack import FakeSlack
-from tests.fakes.terminal import FakeTerminal
 
-FAKES = {
-    "slack": partial(FakeSlack, ping_seconds=0.5),
-    "discord": partial(FakeDiscord, heartbeat=0.5),
-    "terminal": FakeTerminal,
-}
-everywhere = pytest.mark.parametrize("bot", FAKES, indirect=True)
+everywhere = pytest.mark.parametrize("bot", ["slack", "discord", "terminal"], indirect=True)
 networked = pytest.mark.parametrize("bot", ["slack", "discord"], indirect=True)
 
 BUTTONS = (Button("Approve", "approve:1", "primary"), Button("Deny", "deny:1", "danger"))
@@ -97,16 +88,16 @@ class Bot:
     def posts(self, thread):
         return self.fake.posts(id_of(thread.place), thread.id)
 
+    @asynccontextmanager
+    async def restarted(self, **options):
+        self.task.cancel()
+        await asyncio.wait([self.task])
+        self.sink, self.channel = Recorder(), self.fake.channel(**options)
+        async with self.connected():
+            yield
+
     async def history(self, thread, after):
         return [incoming async for incoming in self.channel.history.since(thread, after)]
-
-
-@pytest.fixture
-async def bot(request):
-    async with FAKES[request.param]() as fake:
-        async with Bot(fake).connected() as bot:
-            yield bot
-        assert fake.violations == []
 
 
 @everywhere
@@ -218,12 +209,12 @@ async def test_an_edit_replaces_text_and_buttons(bot):
 
 
 @everywhere
-async def test_changing_a_deleted_post_counts_as_done(bot):
+async def test_an_edit_says_whether_the_post_was_still_there(bot):
     thread = await bot.thread()
     ref = await bot.channel.post(thread, Post("Working."), "k1")
-    for post in (None, None, Post("Too late.")):
-        await bot.channel.edit(ref, post)
+    stood = [await bot.channel.edit(ref, post) for post in (Post("Done."), None, None, Post("Too late."))]
 
+    assert stood == [True, True, False, False]
     assert bot.posts(thread) == []
 
 
@@ -302,11 +293,12 @@ async def test_a_redelivery_is_the_same_event(bot):
 
 
 @networked
-async def test_other_bots_are_not_heard(bot):
-    await bot.fake.say(bot.fake.add_person("Robot"), bot.place, "beep", mention=True, bot=True)
-    heard = await bot.ask()
+async def test_another_bot_is_heard_by_name_with_the_text_of_its_blocks(bot):
+    await bot.fake.say(bot.fake.add_person("Robot"), bot.place, "disk 91% full", bot=True)
+    alert, heard = await bot.sink.heard("disk 91% full"), await bot.ask()
 
-    assert set(bot.sink.events) == {heard}
+    assert (bool(alert.bot), alert.mentions_bot, heard.bot) == (True, False, None)
+    assert await bot.history(Thread(alert.thread.place), alert.sent_at - 1) == [alert, heard]
 
 
 @networked

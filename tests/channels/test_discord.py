@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import asynccontextmanager
 
 import pytest
 
@@ -20,18 +19,6 @@ from tests.fakes.platform import Break, Forbid, Limit, Lose
 UP, DOWN = "discord up", "discord down"
 
 
-class Clock:
-    ahead = 0
-
-    def __call__(self):
-        return time.time() + self.ahead
-
-
-@pytest.fixture
-def clock():
-    return Clock()
-
-
 @pytest.fixture
 async def fake():
     async with FakeDiscord(speed=100) as fake:
@@ -43,15 +30,6 @@ async def fake():
 async def bot(fake, clock):
     async with Bot(fake, now=clock).connected() as bot:
         yield bot
-
-
-@asynccontextmanager
-async def restarted(bot, now=time.time):
-    bot.task.cancel()
-    await asyncio.wait([bot.task])
-    bot.sink, bot.channel = Recorder(), bot.fake.channel(now)
-    async with bot.connected():
-        yield
 
 
 def long_after(bot, clock):
@@ -261,7 +239,7 @@ async def test_archived_threads_of_every_kind_are_answered_after_a_restart(bot, 
     for thread in threads:
         fake.archive(thread.id)
 
-    async with restarted(bot):
+    async with bot.restarted():
         for thread in threads:
             await bot.channel.open(thread, "Again")
             await bot.channel.post(thread, Post("Back."), f"k{thread.id}")
@@ -354,11 +332,11 @@ async def test_find_goes_by_author_content_and_time_once_the_nonce_has_lapsed(bo
     await fake.say(bot.ann, bot.place, "Done.", thread.id)
     await bot.channel.post(thread, Post("Done.", buttons=(Button("Approve", "approve:2"),)), "other")
 
-    async with restarted(bot, long_after(bot, clock)):
+    async with bot.restarted(now=long_after(bot, clock)):
         assert await bot.channel.find(thread, post, "k1", since) is None
         ref = await bot.channel.post(thread, post, "k1")
         assert await bot.channel.find(thread, post, "k2", since) is None
-        async with restarted(bot, clock):
+        async with bot.restarted(now=clock):
             assert await bot.channel.find(thread, post, "k1", since) == ref
 
 
@@ -366,7 +344,7 @@ async def test_an_unsent_twin_is_still_sent_after_a_quick_restart(bot):
     thread, post, since = await bot.thread(), Post("Done."), time.time()
     await bot.channel.post(thread, post, "k1")
 
-    async with restarted(bot):
+    async with bot.restarted():
         assert await bot.channel.find(thread, post, "k2", since) is None
 
 
@@ -427,7 +405,7 @@ async def test_catching_up_asks_only_where_something_is_new(bot, fake):
     await fake.say(bot.ann, bot.place, "missed", archived.id)
     fake.archive(archived.id)
 
-    async with restarted(bot):
+    async with bot.restarted():
         assert [await bot.history(thread, after) for thread in (quiet, Thread(quiet.place))] == [[], []]
         assert fake.calls["history"] == 0
         assert [incoming.text for incoming in await bot.history(archived, after)] == ["missed"]
