@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from bot.agent.loop import Agent
 from bot.config.secrets import Secrets
 from bot.config.settings import Settings
+from bot.conversations import commands
 from bot.conversations.engine import Engine
 from bot.conversations.people import People
 from bot.conversations.services import Services
@@ -40,7 +41,7 @@ def platform_channels(settings: Settings, env: Mapping[str, str], now: Clock = t
     if settings.discord:
         from bot.channels.discord.channel import DiscordChannel
 
-        channels.append(DiscordChannel(settings.discord, env, now))
+        channels.append(DiscordChannel(settings.discord, env, now, commands.SPECS))
     if not channels:
         raise SetupError(
             "The config has no platform. Add a [slack] or [discord] section, or try `threadhand chat`."

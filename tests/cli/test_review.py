@@ -36,6 +36,10 @@ async def test_the_operator_confirms_changes_and_skips_until_the_input_ends(tmp_
         await review.shows("tracker.big (4 of 6)")
         await review.shows("The server claims [read]")
         review.process.send_signal(signal.SIGINT)
+        try:
+            await review.until(lambda: "Saved" in review.output, timeout=3)
+        except AssertionError:  # `input` swallows a signal that lands while it flushes its prompt.
+            review.process.send_signal(signal.SIGINT)
         assert await review.exit_code() == 0
     assert "Saved 2 of 6" in review.output
     assert effects(config) == {"tracker.slow_*": "read", "tracker.search": "read", "tracker.create": "local"}

@@ -10,7 +10,10 @@ async def test_whoami_shows_id_and_tier_typed_or_as_a_slash_command(team):
     talk = team.thread()
     await talk.ask(team.ada, "!whoami")
     assert team.ada.key in (await talk.shows("an admin")).text
-    for text, answer in ("whoami", team.bob.key), ("", "!steer TEXT"), ("dance", "don't know"):
+    typed = [("whoami", team.bob.key), ("help", "!steer TEXT")]
+    if team.fake.name == "slack":  # Discord offers only the commands that there are.
+        typed.append(("dance", "don't know"))
+    for text, answer in typed:
         await team.fake.command(team.bob.id, talk.place, text)
         await team.told(team.bob, answer)
     assert team.fake.posts(talk.place) == [] and talk.requests == []

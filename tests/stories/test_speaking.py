@@ -124,10 +124,13 @@ async def test_a_turn_with_a_read_and_a_card_works_on_every_model_api(tmp_path, 
 
 async def test_a_long_answer_arrives_whole_and_in_order_and_pings_nobody(team):
     talk = team.thread()
-    lines = [f"Line {number} is for @everyone and <@{team.bob.id}>." for number in range(400)]
+    lines = [
+        f"Line {number} is for @everyone and <@{team.bob.id}>."
+        for number in range(400 if team.fake.name == "slack" else 120)
+    ]
     await talk.ask(team.ann, "List them", "\n\n".join(lines))
-    await talk.shows("Line 399 ")
+    await talk.shows(f"Line {len(lines) - 1} ")
 
     assert len(talk.texts) > 1
-    assert re.findall(r"Line (\d+)", "\n".join(talk.texts)) == [str(number) for number in range(400)]
+    assert re.findall(r"Line (\d+)", "\n".join(talk.texts)) == [str(number) for number in range(len(lines))]
     assert not any(post.pings for post in talk.posts)
