@@ -92,7 +92,51 @@ def test_a_listed_person_may_run_a_schedule_on_another_platform(read):
     assert read(text).schedules["s"].run_as == "slack:U01"
 
 
+def rule(when="true", rest='then = "hold"', tool="tracker.*"):
+    return SERVER + f"[[rules]]\ntool = '{tool}'\nwhen = '''{when} '''\nreason = 'Why.'\n{rest}\n"
+
+
+WHEN = "rules (item 1).when"
+LINKED = '[people]\nsame = [["slack:U1", "discord:1"]]\n'
 MISTAKES = [
+    (rule('args.env = "prod"'), f"{WHEN} is not valid CEL at line 1, column 10"),
+    (rule("args.env == \u201cprod\u201d"), f"{WHEN} is not valid CEL"),
+    (rule(""), f"{WHEN} must be text in quotes, and not empty"),
+    (rule("true && " * 300 + "true"), f"{WHEN} has more than 2,000 characters"),
+    (rule("false && arg.env == 1"), f"{WHEN} uses arg, which does not exist. The nearest is args"),
+    (rule("args.env == prod"), f"{WHEN} uses prod, which does not exist. Use one of tool, args"),
+    (rule("speaker.teir > guest"), f"{WHEN} uses speaker.teir, which does not exist. The nearest is"),
+    (rule("has(place['name'].x)"), f"{WHEN} uses place.name, which does not exist"),
+    (rule("args.a.startswith('x')"), f"{WHEN} uses startswith, which does not exist. The nearest is"),
+    (rule("speaker.tier == 'guest'"), f"{WHEN} compares a tier with text"),
+    (rule('"admin" != place.clearance'), f"{WHEN} compares a tier with text"),
+    (rule('trust in [guest, "untrusted"]'), f"{WHEN} compares a tier with text"),
+    (rule("args.a.matches('(')"), f"{WHEN} gives matches() a broken regular expression"),
+    (rule(tool="traker.*"), "rules (item 1).tool names no configured MCP server. The nearest is tracker"),
+    (rule(tool="tracker__x"), 'rules (item 1).tool matches no tool. Write tool = "tracker.x"'),
+    (rule().replace("[[rules]]", "[rules]"), "rules must be a list. For a table, write [[rules]]"),
+    (rule(rest='then = "deny"'), "rules (item 1).then must be 'allow', 'hold' or 'refuse'"),
+    (rule(rest='then = "allow"\nquorum = 2'), 'rules (item 1) has quorum, which is only for then = "hold"'),
+    (rule(rest='then = "hold"\nquorom = 2'), "rules (item 1).quorom is not a setting. The nearest is quorum"),
+    (rule(rest='then = "hold"\napprover = "requester"\nquorum = 2'), "rules (item 1) needs 2 approvals"),
+    ('[tools."*"]\napprover = ["@ada"]', 'tools."*".approver must be one of "owner"'),
+    ('[tools."*"]\napprover = []', 'tools."*".approver must be one of "owner"'),
+    ('[tools."*"]\napprover = "requester"\nself_approval = false', 'tools."*" is approved by the requester'),
+    (
+        LINKED + '[tools."*"]\napprover = ["slack:U1", "discord:1"]\nquorum = 2',
+        'tools."*" has a quorum of 2, and only 1 of its approvers can vote',
+    ),
+    (
+        SERVER + '[tools."*"]\nquorum = 2\n[tools."tracker.x"]\napprover = ["slack:U1"]',
+        'tools."tracker.x" takes keys from a broader [tools] entry, and so has a quorum of 2',
+    ),
+    ('[tools."*"]\neffect = "destructive"\nhold = "if_untrusted"', 'tools."*" is destructive'),
+    (LINKED.replace("]]", '], ["slack:U1", "slack:U2"]]'), "people.same has slack:U1 twice"),
+    ('[people]\nsame = ["slack:U1"]', "people.same (item 1) must be a list"),
+    (
+        '[[model.fallbacks]]\napi = "anthropic"\nname = "m"\nprice = { input = -1, output = 0 }',
+        "model.fallbacks (item 1).price.input must be at least 0",
+    ),
     ("[limits]\nstep_per_turn = 3", "limits.step_per_turn is not a setting. The nearest is steps_per_turn"),
     ("[schedule.s]", "schedule is not a setting. The nearest is schedules"),
     ('[slack]\ndata_dir = "x"', "slack.data_dir is not a setting here. Move it to the top"),
@@ -328,7 +372,8 @@ def sections(base=Section):
 
 def test_the_reference_has_every_key():
     page = (ROOT / "docs" / "configuration.md").read_text()
-    keys = {key for section in sections() for key, field in section.model_fields.items() if not field.exclude}
+    ours = [section for section in sections() if section.__module__ == Settings.__module__]
+    keys = {key for section in ours for key, field in section.model_fields.items() if not field.exclude}
     assert keys - set(re.findall(r"`\[?(\w+)\]?`", page)) == set()
 
 
@@ -338,5 +383,7 @@ def test_every_example_in_the_docs_is_valid():
     assert examples
     for example in examples:
         document = tomllib.loads(textwrap.dedent(example))
+        if "case" in document:  # For `policy test`; tests/policy runs it.
+            continue
         model = tomllib.loads(MODEL)["model"] | document.get("model", {})
         Settings.model_validate(document | {"model": model})

@@ -58,6 +58,9 @@ def _parser() -> ArgumentParser:
     tools = commands.add_parser("tools", help="`tools review`: say what each MCP tool does")
     tool_commands = tools.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add(tool_commands, "review", "bot.cli.review:review", "confirm the effect of each undescribed tool")
+    _policy_commands(commands.add_parser("policy", help="`policy explain`, `policy test`: try the rules"))
+    _audit_flags(_add(commands, "audit", "bot.cli.audit:run", "export, verify or sum up the audit trail"))
+    _erase_flags(_add(commands, "erase", "bot.cli.erase:erase", "remove a person's data, even while running"))
     backup = _add(
         commands, "backup", "bot.cli.archive:backup", "write the data to one file, even while running"
     )
@@ -65,6 +68,47 @@ def _parser() -> ArgumentParser:
     restore = _add(commands, "restore", "bot.cli.archive:restore", "replace the data with a backup")
     restore.add_argument("file", type=Path, metavar="FILE", help="an archive that `backup` wrote")
     return parser
+
+
+def _policy_commands(parser: ArgumentParser) -> None:
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    test = _add(commands, "test", "bot.cli.policy:test", "check a file of expected decisions")
+    test.add_argument("file", type=Path, metavar="FILE", help="TOML with [[case]] tables")
+    add = _add(commands, "explain", "bot.cli.policy:explain", "show a call's decision and cause").add_argument
+    add("tool", metavar="TOOL", help="such as tracker.search")
+    add("--args", default="{}", metavar="JSON", help="the call's arguments")
+    add("--speaker", metavar="PERSON", help="such as slack:U012AB3CD")
+    add("--tier", help="the speaker's (default: from [people], or member)")
+    add("--place", help="such as slack:C012AB3CD")
+    add("--clearance", metavar="TIER", help="the place's (default: from [places], or member)")
+    add("--trust", metavar="LEVEL", help="the trust floor: untrusted, or a tier (default: the speaker's)")
+    add("--claims", metavar="EFFECT", help="what the server's annotations say, for trust_annotations")
+    add("--repeat", action="store_true", help="the same call was cut off before")
+
+
+def _audit_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("task", nargs="?", choices=("verify", "report"), help="check the chain, or count the cards")
+    add("--format", choices=("text", "jsonl", "csv"), help="default: text")
+    add("--head", help="for verify: a head that it printed earlier")
+    for flag, kind, summary in (
+        ("--person", str, "such as slack:U012AB3CD"),
+        ("--tool", str, "such as tracker.create or 'tracker.*'"),
+        ("--kind", str, "such as held, approved or done"),
+        ("--place", str, "such as slack:C012AB3CD"),
+        ("--conversation", int, "its number in an export"),
+        ("--action", str, "a card's id"),
+    ):
+        add(flag, type=kind, action="append", default=[], help=f"{summary}; repeatable")
+    add("--since", metavar="TIME", help="2030-01-31, 2030-01-31T09:00+01:00, or an age such as 12h or 7d")
+    add("--until", metavar="TIME", help="likewise, and not included")
+
+
+def _erase_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("person", metavar="PERSON", help="such as slack:U012AB3CD or discord:42")
+    add("--yes", action="store_true", help="do not ask first")
+    add("--wait", type=int, default=60, metavar="SECONDS", help="for running turns (default: %(default)s)")
 
 
 def _init_flags(parser: ArgumentParser) -> None:

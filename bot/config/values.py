@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bot.domain.people import Tier
+from bot.domain.people import Tier, Trust
 from bot.domain.tools import Approver
 
 PERSON = re.compile(r"slack:[UW][A-Z0-9]+|discord:[0-9]+|terminal:[\w.-]+")
@@ -90,7 +90,7 @@ def _approver(value: object) -> object:
     if isinstance(value, str | Tier) and str(value).lower() in words:
         return words[str(value).lower()]
     if isinstance(value, list | tuple) and value and all(PERSON.fullmatch(str(item)) for item in value):
-        return tuple(value)
+        return tuple(sorted(set(value)))  # So that equal terms compare equal.
     choices = ", ".join(f'"{word}"' for word in words)
     raise ValueError(f'must be one of {choices}, or a list of user ids such as ["slack:U012AB3CD"]')
 
@@ -166,6 +166,7 @@ def _cron(value: str) -> str:
 AnyTier = Annotated[Tier, _one_of({**_TIERS})]
 # As a threshold, "blocked" would read as "nobody" and mean "everybody".
 ServedTier = Annotated[Tier, _one_of({**_SERVED})]
+AnyTrust = Annotated[Trust, _one_of({str(level): level for level in reversed(Trust)})]
 Approvers = Annotated[Approver, BeforeValidator(_approver)]
 
 PersonKey = Annotated[

@@ -1,0 +1,69 @@
+"""Imagined calls for `threadhand policy`: one from the command line, or a file of them with decisions."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import (
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+
+from bot.config.load import parse, refusal
+from bot.config.mistakes import explain
+from bot.config.settings import Section, Terms
+from bot.config.text_file import read_text
+from bot.config.values import AnyTier, AnyTrust, Flag, PersonKey, PlaceKey, ServedTier, Text
+from bot.domain.errors import SetupError
+from bot.domain.tools import Effect
+
+
+class Call(Section):
+    tool: Text
+    args: dict[str, JsonValue] = Field(default_factory=dict)
+    speaker: PersonKey = "terminal:someone"
+    tier: AnyTier | None = None
+    place: PlaceKey = "terminal:somewhere"
+    clearance: ServedTier | None = None
+    trust: AnyTrust | None = None
+    claims: Effect | None = None
+    repeat: Flag = False
+
+    @field_validator("args", mode="wrap")
+    @classmethod
+    def _as_a_model_sends_them(cls, args: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(args)
+        except ValidationError:
+            raise ValueError("must be a table of names and values, with dates and times in quotes") from None
+
+
+class Case(Call):
+    name: Text | None = None
+    expect: Literal["allow", "hold", "refuse"]
+    needs: tuple[Terms, ...] = ()
+    reason: Text | None = None
+
+    @model_validator(mode="after")
+    def _only_holds_have_needs(self) -> Self:
+        if self.needs and self.expect != "hold":
+            raise ValueError('has needs, which is only for expect = "hold". Remove it')
+        return self
+
+
+class Cases(Section):
+    case: tuple[Case, ...] = ()
+
+
+def load_cases(path: Path) -> tuple[Case, ...]:
+    text = read_text(path, if_missing="Name a file of [[case]] tables")
+    try:
+        cases = Cases.model_validate(parse(text, path)).case
+    except ValidationError as error:
+        raise refusal(path, [explain(mistake, Cases) for mistake in error.errors()]) from None
+    if not cases:
+        raise SetupError(f"{path}: has no cases, so nothing was tested. Add a [[case]] with tool and expect.")
+    return cases
