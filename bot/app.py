@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 from bot.agent.loop import Agent
 from bot.config.secrets import Secrets
 from bot.config.settings import Settings
 from bot.conversations import commands
+from bot.conversations.budgets import Budgets
 from bot.conversations.engine import Engine
-from bot.conversations.people import People
 from bot.conversations.services import Services
 from bot.delivery.connections import Connections
 from bot.domain.channel import Channel
@@ -18,15 +19,17 @@ from bot.domain.errors import SetupError
 from bot.domain.model import Model
 from bot.domain.tools import Tool
 from bot.providers.build import build_model
+from bot.providers.prices import Prices, look_up
 from bot.store import schedules
 from bot.store.database import Database, open_database
 from bot.tools.builtins import builtins
-from bot.tools.catalog import Catalog, from_servers
+from bot.tools.catalog import Catalog, from_server
 from bot.tools.executor import Executor
 from bot.tools.files import file_tools
 from bot.tools.mcp.servers import open_servers
 
 Clock = Callable[[], float]
+NO_PRICES = Prices()
 RESULT_LENGTH = 20_000
 """The most characters of one tool result that the model gets at once. Less in a small window."""
 
@@ -57,14 +60,18 @@ def build_engine(
     tools: Sequence[Tool],
     mask: Callable[[str], str],
     now: Clock,
+    prices: Prices = NO_PRICES,
+    config: Path | None = None,
 ) -> Engine:
     window = settings.model.context_window
     length = max(1000, min(RESULT_LENGTH, window // 2))
-    executor = Executor(
-        Catalog([*from_servers(tools, settings), *builtins(length), *file_tools(length)]), mask, length
+    catalog = Catalog([*map(from_server, tools), *builtins(length), *file_tools(length)])
+    agent = Agent(
+        model, Executor(catalog, mask, length), settings.instructions, window, settings.limits.steps_per_turn
     )
-    agent = Agent(model, executor, settings.instructions, window, settings.limits.steps_per_turn)
-    return Engine(Services(settings, db, connections, People(settings, connections), agent, mask, now))
+    services = Services(settings, db, connections, agent, Budgets(prices, now), mask, now)
+    catalog.report(settings, services.policy)
+    return Engine(services, config)
 
 
 class App:
@@ -76,7 +83,10 @@ class App:
         *,
         model: Model | None = None,
         now: Clock = time.time,
+        config: Path | None = None,
     ) -> None:
+        """`config` is the file that `settings` came from, if changes to it should be taken up."""
+        self._config = config
         self._settings = settings
         self._connections = Connections(channels)
         self._env = env
@@ -104,20 +114,17 @@ class App:
     async def run(self) -> None:
         """Until `stop`. Raises `SetupError` for whatever the operator must change."""
         settings = self._settings
-        if not any(map(self._connections.serves, settings.people.owner)):
-            platform = next(iter(self._connections.channels))
-            raise SetupError(
-                f'Nobody could approve a call. Under [people], add owner = ["{platform}:YOUR_USER_ID"].'
-            )
+        self._connections.require_owner(settings.people.owner)
         async with AsyncExitStack() as stack:
             db = await stack.enter_async_context(open_database(settings.data_dir))
             model = self._model or build_model(settings.model, self._env)
             stack.push_async_callback(model.close)
             await model.check()
+            prices = NO_PRICES if self._model else await look_up(settings.model)
             tools = await stack.enter_async_context(open_servers(settings, self._env))
             mask = Secrets(settings, self._env).mask
             engine = self._engine = build_engine(
-                settings, db, self._connections, model, tools, mask, self._now
+                settings, db, self._connections, model, tools, mask, self._now, prices, self._config
             )
             stack.push_async_callback(engine.close)
             if not self._stopping.is_set():

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.agent import prompt
 from bot.agent.turn import Turn
-from bot.domain.messages import Entry, Reply, Said, Summary, ToolResult, UserText
+from bot.domain.messages import Entry, Reply, Said, Summary, ToolResult, UserText, audience_of, trust_floor
 from bot.domain.model import Fault, Model, ModelError, ModelRequest
 from bot.domain.text import clip, storable
 
@@ -78,7 +78,8 @@ class Compactor:
         text = await self._summarise(turn, "\n\n".join(map(_written, [*summaries[-1:], *old])))
         unanswered = [said for said in turn.asked if said not in entries[cut:]]
         room = self.window // max(1, len(unanswered))
-        turn.add_summary(Summary(text, tuple(replace(s, text=clip(s.text, room)) for s in unanswered)), cut)
+        kept = tuple(replace(said, text=clip(said.text, room)) for said in unanswered)
+        turn.add_summary(Summary(text, kept, trust_floor(entries), audience_of(entries)), cut)
         await turn.commit()
 
     def _start_of_tail(self, entries: Sequence[Entry]) -> int:
@@ -107,14 +108,15 @@ class Compactor:
                     raise
                 chunk = min(chunk, len(text)) // 2
                 continue
-            turn.count(reply.usage)
             # A model that declines to summarise must not leave the thread too long for good.
             summary, text = clip(storable(reply.text) or part, chunk // 4), text[chunk:]
         return summary
 
     async def _ask(self, turn: Turn, text: str) -> Reply:
         try:
-            async with turn.interruptible(), asyncio.timeout(PATIENCE_SECONDS):
-                return await self._model.complete(ModelRequest(SYSTEM, [UserText(text)]))
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                return await turn.ask(
+                    self._model, ModelRequest(SYSTEM, [UserText(text)]), lambda: _tokens(text)
+                )
         except TimeoutError:
             raise ModelError(Fault.UNAVAILABLE, "the summary took too long") from None

@@ -8,8 +8,7 @@ from bot.agent.compaction import Compactor
 from bot.agent.turn import Turn
 from bot.domain.messages import Reply
 from bot.domain.model import Fault, Model, ModelError, ModelRequest
-from bot.domain.tools import HeldCall
-from bot.tools.executor import Executor
+from bot.tools.executor import Executor, Held
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ class Agent:
         self.executor = executor
         self.compactor = Compactor(model, window, f"{self._system}{executor.catalog.specs}")
 
-    async def run(self, turn: Turn) -> Reply | HeldCall | OutOfSteps:
+    async def run(self, turn: Turn) -> Reply | Held | OutOfSteps:
         """Raises `ModelError`, or whatever the turn raises when it is interrupted."""
         while True:
             while turn.pending:
@@ -59,8 +58,7 @@ class Agent:
             messages = prompt.messages(turn.entries, turn.workspace.data_dir)
             request = ModelRequest(self._system, messages, self.executor.catalog.specs, turn.on_text)
             try:
-                async with turn.interruptible():
-                    return await self._model.complete(request)
+                return await turn.ask(self._model, request, lambda: self.compactor.size(turn.entries))
             except ModelError as error:
                 if error.fault is not Fault.TOO_LONG or not shrinks:
                     raise

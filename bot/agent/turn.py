@@ -1,9 +1,10 @@
 """A turn, as the loop sees it. What is added to it is durable after the next `commit`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from bot.domain.messages import Entry, Reply, Said, Summary, ToolCall, Usage
+from bot.domain.messages import Entry, Reply, Said, Summary, ToolCall
+from bot.domain.model import Model, ModelRequest
 from bot.tools.scope import Scope
 
 
@@ -28,8 +29,11 @@ class Turn(Scope, Protocol):
     def on_text(self, pieces: Sequence[str]) -> None:
         """The reply so far, for show."""
 
-    def count(self, usage: Usage) -> None:
-        """One model call was made."""
+    async def ask(self, model: Model, request: ModelRequest, tokens: Callable[[], int]) -> Reply:
+        """The one way to call a model: checked against the budgets first, interruptible, and counted.
+
+        `tokens` estimates the request, for a call that reports no usage.
+        """
 
     def add_reply(self, reply: Reply) -> None: ...
 

@@ -13,5 +13,5 @@ from bot.config.load import load
 def run(config: Path) -> None:
     settings = load(config)
     log_to_stderr(settings)
-    app = App(settings, platform_channels(settings, os.environ), os.environ)
+    app = App(settings, platform_channels(settings, os.environ), os.environ, config=config)
     serve(app, asyncio.Event().wait)

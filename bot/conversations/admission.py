@@ -8,13 +8,16 @@ from secrets import token_hex
 from sqlalchemy import Connection
 
 from bot.conversations import cards, commands, offers
-from bot.conversations.reading import Reading
+from bot.conversations.budgets import SCHEDULE
+from bot.conversations.intake import EARLIER, message_key
+from bot.conversations.reading import Earlier, Reading
 from bot.conversations.services import Services
 from bot.domain import voice
-from bot.domain.chat import MessageRef
-from bot.domain.messages import Entry, Note
-from bot.domain.people import Speaker, Tier
-from bot.store import actions, conversations, inbox, log, outbox, turns
+from bot.domain.chat import MessageRef, Post
+from bot.domain.messages import Entry, Note, Said
+from bot.domain.people import Speaker, Tier, platform_of
+from bot.policy import Policy
+from bot.store import actions, conversations, erasure, inbox, log, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, State
 from bot.store.turns import Purpose, TurnRecord
@@ -30,6 +33,7 @@ class Transcript:
 
     first: int
     entries: Sequence[Entry]
+    revision: int
 
 
 @dataclass(slots=True)
@@ -38,7 +42,7 @@ class Known:
 
     speakers: dict[str, Speaker] = field(default_factory=dict)
     readings: dict[Item, Reading] = field(default_factory=dict)
-    earlier: Sequence[Entry] | None = None
+    earlier: Sequence[Earlier] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +80,18 @@ def admit(
         if unfinished and unfinished[0].state is not turns.State.HELD:
             return _go_on(conn, conversations.get(conn, id), unfinished[0], known, cached)
         queue = inbox.queue(conn, id)
+        if deleted := [item for item in queue if item.kind is Kind.REDACT]:
+            inbox.finish(conn, deleted)
+            for item in deleted:
+                erasure.redact(conn, id, int(item.text), services.settings.data_dir, now)
+            continue
         if not (waiting := [item for item in queue if item.state is State.WAITING]):
             return None
         conversation, head, asks = conversations.get(conn, id), waiting[0], _merged(waiting, now)
         answered = head.kind is not Kind.COMMAND and not _is_stale(head, now)
+        asks_back = unfinished and answered and head.kind is Kind.ASK
+        if asks_back and cards.answer_in_thread(conn, conversation, head.person, now):
+            continue
         heard = [item for item in queue if answered and item.state is State.CONTEXT and item.id < asks[-1].id]
         if missing := _missing(conn, conversation, [*heard, *asks] if answered else [], head, known, cached):
             return missing
@@ -89,12 +101,10 @@ def admit(
         if head.kind is Kind.COMMAND:
             inbox.finish(conn, [head])
             commands.execute(conn, commands.Invocation(conversation, speaker, head, services, now))
-        elif not (
-            unfinished and head.kind is Kind.ASK and cards.answer_in_thread(conn, conversation, speaker)
-        ):
+        else:
             _keep_their_place(conn, head.person, waiting[len(asks) :])
             transcript = _transcript(conn, conversation, cached)
-            start = _start(conn, conversation, asks, heard, known, transcript, now)
+            start = _start(conn, conversation, asks, heard, known, transcript, services.policy, now)
             return replace(start, more=len(waiting) > len(asks))
 
 
@@ -150,10 +160,13 @@ def _keep_their_place(conn: Connection, person: str, behind: Sequence[Item]) -> 
 
 
 def steering(conn: Connection, id: int, person: str, now: float) -> list[Item]:
-    """The person's messages that join their running turn. None passes a command such as `!new`."""
-    ahead = takewhile(lambda item: item.kind is not Kind.COMMAND, inbox.queue(conn, id))
-    return [
+    """The person's messages that join their running turn, and the talk before them. None passes a command."""
+    ahead = list(takewhile(lambda item: item.kind is not Kind.COMMAND, inbox.queue(conn, id)))
+    asks = [
         item for item in ahead if item.kind is Kind.ASK and item.person == person and not _is_stale(item, now)
+    ]
+    return [
+        item for item in ahead if item in asks or (asks and item.kind is Kind.HEARD and item.id < asks[-1].id)
     ]
 
 
@@ -169,18 +182,20 @@ def _turned_away(
         outbox.say_once(conn, conversation.id, voice.NO_GUEST_DMS, now)
     elif _is_stale(item, now):
         inbox.move(conn, item, State.PARKED)
-        offers.offer(
-            conn, conversation.id, item, voice.still_wanted(item.text, item.sent_at), voice.GO_AHEAD, now
+        post = Post(
+            voice.still_wanted(item.text, item.sent_at), buttons=(offers.button(item, voice.GO_AHEAD),)
         )
+        offers.offer(conn, conversation.id, item, post, now)
     else:
         return False
     return True
 
 
 def _transcript(conn: Connection, conversation: Conversation, cached: Transcript | None) -> Transcript:
-    if cached and cached.first == conversation.context_from:
+    if cached and (cached.first, cached.revision) == (conversation.context_from, conversation.revision):
         return cached
-    return Transcript(conversation.context_from, log.read(conn, conversation.id, conversation.context_from))
+    first = conversation.context_from
+    return Transcript(first, log.read(conn, conversation.id, first), conversation.revision)
 
 
 def _start(
@@ -190,21 +205,46 @@ def _start(
     heard: Sequence[Item],
     known: Known,
     transcript: Transcript,
+    policy: Policy,
     now: float,
 ) -> Start:
     head, items = asks[0], sorted([*asks, *heard], key=lambda item: item.id)
     purpose = Purpose.REPORT if head.kind is Kind.TASK else Purpose.ANSWER
     speaker, readings = known.readings[head].said.speaker, [known.readings[item] for item in items]
+    payer = f"{SCHEDULE}{conversation.title}" if purpose is Purpose.REPORT else policy.identity(head.person)
     turn = TurnRecord(
-        conversation.id, token_hex(8), purpose, turns.State.RUNNING, speaker, head.sent_at, tries=1
+        conversation.id,
+        token_hex(8),
+        purpose,
+        turns.State.RUNNING,
+        speaker,
+        head.sent_at,
+        payer,
+        now,
+        tries=1,
     )
     asked = turns.Checkpoint(asked=tuple(known.readings[item].said for item in asks))
     turn = turns.add(conn, replace(turn, checkpoint=asked))
-    added: list[Entry] = [_SCHEDULED] if purpose is Purpose.REPORT else [*(known.earlier or ())]
+    added: list[Entry] = (
+        [_SCHEDULED]
+        if purpose is Purpose.REPORT
+        else [_kept(conn, conversation, *post) for post in known.earlier or ()]
+    )
     added += (reading.said for reading in readings if reading.said.speaker.tier is not Tier.BLOCKED)
     log.append(conn, conversation.id, turn.id, transcript.first + len(transcript.entries), added)
     consume(conn, conversation.id, dict(zip(items, readings, strict=True)), now)
-    return Start(conversation, turn, Transcript(transcript.first, [*transcript.entries, *added]))
+    return Start(conversation, turn, replace(transcript, entries=[*transcript.entries, *added]))
+
+
+def _kept(conn: Connection, conversation: Conversation, ref: MessageRef | None, entry: Said | Note) -> Entry:
+    """An earlier post gets an inbox item too, by which it is found if it is deleted."""
+    if not ref or isinstance(entry, Note):
+        return entry
+    key = EARLIER + message_key(platform_of(conversation.place), ref)
+    item = next(iter(inbox.find(conn, key)), None) or inbox.add(
+        conn, key, conversation.id, Kind.HEARD, State.DONE, entry.speaker.person, "", entry.at
+    )
+    return replace(entry, source=item.id)
 
 
 def consume(conn: Connection, conversation: int, readings: Mapping[Item, Reading], now: float) -> None:

@@ -25,6 +25,7 @@ _TOO_LARGE = Unreadable(voice.file_too_large(documents.MAX_BYTES))
 class Fetched:
     name: str
     description: str
+    paths: tuple[str, str]
     image: Image | None = None
 
 
@@ -65,10 +66,13 @@ async def _save(chunks: AsyncIterator[bytes], file: Path) -> bool:
 
 async def _read(file: Path, workspace: Workspace) -> Fetched | Unreadable:
     readable = workspace.readable(file)
+    paths = workspace.stored(file), workspace.stored(readable)
     match found := await documents.digest(file, file.name, readable):
         case Document():
-            return Fetched(file.name, f"{found.description}; {found.length:,} characters for read_file")
+            return Fetched(
+                file.name, f"{found.description}; {found.length:,} characters for read_file", paths
+            )
         case Picture():
-            return Fetched(file.name, found.description, Image(workspace.stored(readable), found.media_type))
+            return Fetched(file.name, found.description, paths, Image(paths[1], found.media_type))
         case Unreadable():
             return found

@@ -3,20 +3,19 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards, offers, stopping
+from bot.conversations import afresh, cards, granting, spending, stopping
 from bot.conversations.services import Services
 from bot.domain import voice
-from bot.domain.chat import CommandSpec
+from bot.domain.chat import CommandSpec, Post
 from bot.domain.people import Speaker, Tier
-from bot.store import actions, conversations, inbox, log, outbox, turns
+from bot.store import actions, conversations, erasure, inbox, log, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind
-from bot.store.signals import Erased, emit
-from bot.tools.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +32,8 @@ class Command:
     summary: str
     run: Callable[[Connection, Invocation], str | None] | None = None
     """Returns what to say."""
-    tells: Callable[[Speaker], str] | None = None
-    """In place of `run`, for one that needs no conversation."""
+    tells: Callable[[Connection, Speaker, Services], str] | None = None
+    """For one that needs no conversation. Without `run`, it serves in a thread too."""
     private: bool = False
     """As a slash command, only its sender gets the answer."""
     urgent: bool = False
@@ -59,7 +58,11 @@ def execute(conn: Connection, called: Invocation) -> None:
     if command.guarded and not trusted:
         answer: str | None = voice.starter_only(name)
     else:
-        answer = command.run(conn, called) if command.run else command.tells and command.tells(speaker)
+        answer = (
+            command.run(conn, called)
+            if command.run
+            else command.tells and command.tells(conn, speaker, called.services)
+        )
     if answer:
         outbox.say(conn, conversation.id, answer, called.now)
 
@@ -86,40 +89,56 @@ def _status(conn: Connection, called: Invocation) -> str:
     )
 
 
-def _help(_speaker: Speaker) -> str:
+def _help(_conn: Connection, _speaker: Speaker, _services: Services) -> str:
     lines = (f"- `!{name}{' TEXT' if c.carries else ''}`: {c.summary}" for name, c in COMMANDS.items())
     return "\n".join([voice.HELP, "", *lines])
 
 
+def _approvals(conn: Connection, called: Invocation) -> str:
+    """They may come from private places, so the list goes to a DM."""
+    listed = waiting_for(conn, called.speaker, called.services)
+    if called.conversation.direct or called.speaker.tier is Tier.GUEST:
+        return listed if called.conversation.direct else voice.NO_GUEST_DMS
+    outbox.add(conn, called.conversation.id, Post(listed), called.now, recipient=called.speaker.person)
+    return voice.SENT_TO_DM
+
+
+def waiting_for(conn: Connection, speaker: Speaker, services: Services) -> str:
+    lines = [
+        voice.approval_line(
+            a.call.tool, a.requester.name, conversations.get(conn, a.conversation).place, a.expires_at
+        )
+        for a in actions.waiting(conn, services.now())
+        if speaker.person in (*a.present, *a.absent, a.requester.person)
+    ]
+    return voice.approvals(lines)
+
+
 def _compact(conn: Connection, called: Invocation) -> None:
-    id, purpose, state = called.conversation.id, turns.Purpose.COMPACT, turns.State.READY
-    turns.add(conn, turns.TurnRecord(id, token_hex(8), purpose, state, called.speaker, called.item.sent_at))
+    speaker, payer = called.speaker, called.services.policy.identity(called.speaker.person)
+    kind = turns.Purpose.COMPACT, turns.State.READY
+    turns.add(
+        conn,
+        turns.TurnRecord(
+            called.conversation.id, token_hex(8), *kind, speaker, called.item.sent_at, payer, called.now
+        ),
+    )
 
 
 def _new(conn: Connection, called: Invocation) -> str:
     id = called.conversation.id
-    for action in actions.pending(conn, id):
-        cards.close(conn, action, actions.State.WITHDRAWN)
-    for item in inbox.parked(conn, id):
-        offers.retract(conn, item)
     inbox.finish(conn, (i for i in inbox.queue(conn, id) if i.kind is Kind.HEARD and i.id < called.item.id))
-    conversations.update(conn, id, context_from=log.end(conn, id) or called.conversation.context_from)
+    afresh.start(conn, id, log.end(conn, id) or called.conversation.context_from, called.now)
     return voice.STARTED_AFRESH
 
 
 def _forget(conn: Connection, called: Invocation) -> str:
-    """Message ids stay, so that nothing is answered again, and so do token counts."""
     id = called.conversation.id
     waiting = actions.pending(conn, id)
     _new(conn, called)
     for action in waiting:
         cards.blank(conn, action)
-    for part in (log, actions, outbox):
-        part.erase(conn, id)
-    conversations.update(conn, id, title="")
-    # Before the commit, so that no crash can leave them behind. Doing it twice is harmless.
-    Workspace(called.services.settings.data_dir, id).erase()
-    emit(conn, Erased(id))
+    erasure.forget(conn, id, called.services.settings.data_dir, called.now, called.speaker.person)
     return voice.FORGOTTEN
 
 
@@ -133,7 +152,20 @@ COMMANDS = {
     "compact": Command("summarise the conversation to make room", _compact, guarded=True),
     "new": Command("archive the conversation and start afresh", _new, guarded=True),
     "forget": Command("delete my copy of the conversation and its files", _forget, guarded=True),
-    "whoami": Command("your id and tier", tells=voice.who_you_are, urgent=True),
+    "approvals": Command("the cards that wait for you", _approvals, waiting_for, urgent=True),
+    "grants": Command(
+        "what is allowed here for an hour, with buttons to revoke it",
+        lambda conn, called: granting.show(conn, called.conversation, called.now),
+        urgent=True,
+    ),
+    "usage": Command("what you have spent today", tells=spending.usage, urgent=True),
+    "pause": Command(
+        "hold all work, everywhere (owners)", tells=partial(spending.pause, on=True), urgent=True
+    ),
+    "resume": Command("go on after a pause (owners)", tells=partial(spending.pause, on=False), urgent=True),
+    "whoami": Command(
+        "your id and tier", tells=lambda _, speaker, __: voice.who_you_are(speaker), urgent=True
+    ),
     "help": Command("this list", tells=_help, urgent=True),
 }
 SPECS = [CommandSpec(name, command.summary, bool(command.carries)) for name, command in COMMANDS.items()]

@@ -3,21 +3,24 @@
 import asyncio
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards, commands, offers, slash, stopping
+from bot.conversations import commands, deciding, editing, granting, intake, offers, slash, spending, stopping
 from bot.conversations.services import Services
 from bot.domain import voice
-from bot.domain.chat import COMMAND, FORM, Click
+from bot.domain.chat import COMMAND, EDIT_FORM, FORM, Click, Incoming, MessageRef
 from bot.domain.people import Speaker, Thread, Tier
-from bot.policy.decide import may_decide
-from bot.store import actions, conversations, inbox, outbox
-from bot.store.actions import Decision, State
+from bot.store import conversations, inbox, outbox
+from bot.store.actions import Decision
 from bot.store.inbox import Item
 
 log = logging.getLogger(__name__)
+
+Act = Callable[[Connection], str | None]
+"""Returns what only the person who clicked should see."""
 
 
 async def handle(services: Services, id: int, _woken: asyncio.Event) -> None:
@@ -27,8 +30,8 @@ async def handle(services: Services, id: int, _woken: asyncio.Event) -> None:
     item, place = found
     speaker = await services.people.speaker(item.person, place)
     if item.kind is inbox.Kind.COMMAND:
-        await services.db.run(_command, item, speaker, services, services.now())
-    elif answer := await services.db.run(_press, item, speaker, services, services.now()):
+        await services.db.run(_once, item, speaker, lambda conn: _command(conn, item, speaker, services))
+    elif answer := await services.db.run(_once, item, speaker, await _prepare(item, speaker, services)):
         try:
             await services.connections.of(place).whisper(_click(item), answer)
         except Exception as error:  # noqa: BLE001 - the card itself shows how things stand
@@ -48,41 +51,55 @@ def _load(conn: Connection, id: int) -> tuple[Item, str] | None:
     return item, where.place
 
 
-def _claim(conn: Connection, item: Item, speaker: Speaker) -> bool:
-    return inbox.move(conn, item, inbox.State.DONE, text="", source=None) and speaker.tier is not Tier.BLOCKED
+def _once(conn: Connection, item: Item, speaker: Speaker, act: Act) -> str | None:
+    claimed = inbox.move(conn, item, inbox.State.DONE, text="", source=None)
+    return act(conn) if claimed and speaker.tier is not Tier.BLOCKED else None
 
 
-def _command(conn: Connection, item: Item, speaker: Speaker, services: Services, now: float) -> None:
-    if _claim(conn, item, speaker) and item.conversation:
-        conversation = conversations.get(conn, item.conversation)
-        if conversation.direct and speaker.tier is Tier.GUEST:
-            outbox.say_once(conn, conversation.id, voice.NO_GUEST_DMS, now)
-        else:
-            commands.execute(conn, commands.Invocation(conversation, speaker, item, services, now))
+def _command(conn: Connection, item: Item, speaker: Speaker, services: Services) -> None:
+    assert item.conversation
+    conversation, now = conversations.get(conn, item.conversation), services.now()
+    if conversation.direct and speaker.tier is Tier.GUEST:
+        outbox.say_once(conn, conversation.id, voice.NO_GUEST_DMS, now)
+    else:
+        commands.execute(conn, commands.Invocation(conversation, speaker, item, services, now))
 
 
-def _press(conn: Connection, item: Item, speaker: Speaker, services: Services, now: float) -> str | None:
-    """Returns what only the person who clicked should see."""
-    if not _claim(conn, item, speaker):
-        return None
+async def _prepare(item: Item, speaker: Speaker, services: Services) -> Act:
+    """Two buttons take look-ups, which no transaction may wait for."""
     click = _click(item)
+    decision = Decision(speaker, click.thread.place)
+    if click.value.startswith(EDIT_FORM):
+        edit = await editing.propose(services, click.value.removeprefix(EDIT_FORM), decision, click.text)
+        return lambda conn: (
+            edit if isinstance(edit, str) else editing.apply(conn, *edit, decision, services.now())
+        )
+    if click.value.startswith("dm:") and _is_id(parked := click.value.removeprefix("dm:")):
+        try:
+            place = await services.connections.of(click.person).directory.direct(click.person)
+        except Exception as error:  # noqa: BLE001 - they can press again, or write there themselves
+            log.info("A DM could not be opened: %r", error)
+            return lambda _: voice.NO_DM
+        return lambda conn: _move_to_dm(conn, int(parked), speaker, Thread(place), services)
+    return lambda conn: _press(conn, click, item, decision, services)
+
+
+def _press(conn: Connection, click: Click, item: Item, decision: Decision, services: Services) -> str | None:
+    speaker, now = decision.by, services.now()
     if click.value == COMMAND:
         return slash.run(conn, click, item, speaker, services)
-    decision = Decision(speaker, click.thread.place)
-    if click.value.startswith(FORM):
-        answer = replace(decision, answer=click.text.strip())
-        return _decide(conn, click.value.removeprefix(FORM), State.APPROVED, answer, now, answers=True)
-    match click.value.split(":"):
-        case ["choose", action, number] if _is_id(number):
-            answer = replace(decision, answer=_choice(conn, action, int(number)))
-            return _decide(conn, action, State.APPROVED, answer, now, answers=True)
-        case [("approve" | "deny") as choice, action]:
-            state = State.APPROVED if choice == "approve" else State.DENIED
-            return _decide(conn, action, state, decision, now)
+    match click.value.removeprefix(FORM).split(":"):
+        case [verb, action, *choice] if verb in deciding.VERBS:
+            typed = replace(decision, answer="".join(choice) or click.text.strip())
+            return deciding.press(conn, verb, action, typed, services.policy, now)
         case ["stop", conversation, request] if _is_id(conversation):
             return stopping.stop(conn, int(conversation), request, speaker, item.sent_at, now)
         case ["go", parked] if _is_id(parked):
             return offers.accept(conn, int(parked), speaker.person, now)
+        case ["revoke", conversation, grant] if _is_id(conversation):
+            return granting.revoke(conn, int(conversation), grant, speaker, now)
+        case ["raise", parked, turn] if _is_id(parked) and (_is_id(turn) or not turn):
+            return spending.raise_limit(conn, int(parked), int(turn) if turn else None, speaker, services)
     return voice.BUTTON_SPENT
 
 
@@ -90,28 +107,13 @@ def _is_id(text: str) -> bool:
     return text.isdecimal() and len(text) < 19
 
 
-def _choice(conn: Connection, id: str, number: int) -> str:
-    action = actions.get(conn, id)
-    choices = action.call.arguments.get("choices", []) if action and action.call.is_question else []
-    return "".join(choices[number : number + 1])
-
-
-def _decide(
-    conn: Connection, id: str, state: State, decision: Decision, now: float, *, answers: bool = False
+def _move_to_dm(
+    conn: Connection, parked: int, speaker: Speaker, dm: Thread, services: Services
 ) -> str | None:
-    cards.expire_overdue(conn, now)
-    action = actions.get(conn, id)
-    if not action:
-        return voice.CARD_GONE
-    if action.state is not State.PENDING:
-        return voice.too_late(cards.verdict(action))
-    if not may_decide(action.call.approver, decision.by, action.requester.person):
-        return (
-            voice.NOT_YOUR_QUESTION if action.call.is_question else voice.cannot_decide(action.call.approver)
-        )
-    if state is State.APPROVED and answers != action.call.is_question:
-        return voice.BUTTON_SPENT
-    if answers and not decision.answer:
-        return voice.EMPTY_ANSWER
-    cards.settle(conn, action, state, decision)
+    if isinstance(item := offers.find(conn, parked, speaker.person), str):
+        return item
+    offers.retract(conn, item, voice.MOVED_TO_DM)
+    now = services.now()
+    message = Incoming(MessageRef("", f"moved-{item.id}"), dm, item.person, item.text, now, direct=True)
+    intake.take_message(conn, message, services.settings.limits, now, crowded=False)
     return None

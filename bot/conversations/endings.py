@@ -7,19 +7,20 @@ from secrets import token_hex
 from sqlalchemy import Connection
 
 from bot.agent.loop import OutOfSteps
-from bot.conversations import cards, offers
+from bot.conversations import cards, offers, spending
+from bot.conversations.budgets import EVERYONE, OverBudget
 from bot.conversations.interruption import Interrupted
 from bot.conversations.services import Services
 from bot.conversations.turn import LiveTurn, Write
 from bot.conversations.work import Ending, Failed, Over
 from bot.delivery.split import split
 from bot.domain import voice
-from bot.domain.chat import File, Post
+from bot.domain.chat import Button, File, Post
 from bot.domain.messages import Finish, Note, Reply
-from bot.domain.tools import HeldCall
 from bot.store import inbox, outbox
 from bot.store.actions import Action
 from bot.store.turns import Purpose, State
+from bot.tools.executor import Held
 
 MOST_NOTICES = 5
 MOST_POSTS = 5
@@ -31,7 +32,7 @@ _SPLIT_IN_A_THREAD = 20_000
 async def finish(turn: LiveTurn, ending: Ending, draft: str | None, services: Services) -> None:
     """`draft` is the key of the one that an answer may replace."""
     try:
-        if isinstance(ending, HeldCall):
+        if isinstance(ending, Held):
             await turn.end(State.HELD, [await _card(turn, ending, services)])
         elif turn.interruption.stopped_by is None:
             await turn.end(State.ENDED, await _last_words(turn, ending, draft, services))
@@ -44,12 +45,23 @@ async def finish(turn: LiveTurn, ending: Ending, draft: str | None, services: Se
         await turn.end(State.ENDED, words, stopped=True)
 
 
-async def _card(turn: LiveTurn, call: HeldCall, services: Services) -> Write:
-    present, able = await services.people.approvers(call.approver, turn.speaker, turn.conversation.place)
-    now = services.now()
-    expires_at = now + 3600 * services.settings.limits.card_hours
-    action = Action(token_hex(12), turn.conversation.id, turn.record.id, turn.speaker, call, expires_at)
-    return lambda conn: cards.open_card(conn, action, present, able, now)
+async def _card(turn: LiveTurn, held: Held, services: Services) -> Write:
+    first, limits, now = held.calls[0], services.settings.limits, services.now()
+    present, absent = await services.people.approvers(first.needs, turn.speaker, turn.place, services.policy)
+    expires_at, remind_at = now + 3600 * limits.card_hours, now + 60 * limits.remind_minutes
+    action = Action(
+        token_hex(12),
+        turn.conversation.id,
+        turn.record.id,
+        turn.speaker,
+        held.calls,
+        turn.floor,
+        expires_at,
+        None if first.is_question else remind_at,
+        present,
+        absent,
+    )
+    return lambda conn: cards.open_card(conn, action, now)
 
 
 async def _last_words(turn: LiveTurn, ending: Ending, draft: str | None, services: Services) -> list[Write]:
@@ -57,7 +69,19 @@ async def _last_words(turn: LiveTurn, ending: Ending, draft: str | None, service
     match ending:
         case Reply(text=text, finish=how):
             mishap = {Finish.CUT: voice.ANSWER_CUT, Finish.REFUSED: voice.DECLINED}.get(how, "")
-            return await _posts(turn, [services.clean(text), mishap], services, draft)
+            return [
+                *await _posts(turn, [services.clean(text), mishap], services, draft),
+                *_dm_offer(turn, services.now()),
+            ]
+        case OverBudget(budget=budget):
+            _abandon(turn, services, "This request ended at a spending limit.")
+            notice = voice.over_budget(spending.in_words(budget, services), ran, own=budget.payer != EVERYONE)
+            raises = "" if budget.payer == EVERYONE else str(turn.record.id)
+            return [*await _posts(turn, [], services), _retry(turn, notice, services.now(), raises)]
+        case Over.EXPOSED:
+            _abandon(turn, services, "This request was dropped.")
+            turn.start_afresh(f"{voice.EXPOSED} {voice.already_ran(ran)} {voice.ASK_AGAIN}")
+            return []
         case OutOfSteps():
             _abandon(turn, services, "This request ended at its limit of steps.")
             words = [voice.out_of_steps(limits.steps_per_turn, ran)]
@@ -107,7 +131,26 @@ async def _posts(
     return [say]
 
 
-def _retry(turn: LiveTurn, notice: str, now: float) -> Write:
+def _dm_offer(turn: LiveTurn, now: float) -> list[Write]:
+    """Only the speaker's own words can go with them: files and quotes stay where they were posted."""
+    id, speaker, text = turn.conversation.id, turn.speaker, "\n".join(said.text for said in turn.asked)
+    if not (
+        turn.checkpoint.better_in_dm and turn.attended and all(s.trust >= speaker.tier for s in turn.asked)
+    ):
+        return []
+
+    def offer(conn: Connection) -> None:
+        item = inbox.add(
+            conn, f"dm:{turn.record.id}", id, inbox.Kind.LATER, inbox.State.PARKED, speaker.person, text, now
+        )
+        button = Button(voice.CONTINUE_IN_DM, f"dm:{item.id}", "primary")
+        offers.offer(conn, id, item, Post(voice.DM_OFFER, buttons=(button,)), now)
+
+    return [offer]
+
+
+def _retry(turn: LiveTurn, notice: str, now: float, raises: str | None = None) -> Write:
+    """`raises` names, for an owner's button, the turn whose payer is at their limit. Empty for the total."""
     id, person = turn.conversation.id, turn.speaker.person
     kind, text = inbox.Kind.LATER, voice.try_again("\n".join(said.text for said in turn.asked))
     if turn.record.purpose is Purpose.COMPACT:
@@ -115,6 +158,7 @@ def _retry(turn: LiveTurn, notice: str, now: float) -> Write:
 
     def offer(conn: Connection) -> None:
         item = inbox.add(conn, f"retry:{turn.record.id}", id, kind, inbox.State.PARKED, person, text, now)
-        offers.offer(conn, id, item, notice, voice.RETRY, now)
+        more = [] if raises is None else [Button(voice.RAISE_LIMIT, f"raise:{item.id}:{raises}")]
+        offers.offer(conn, id, item, Post(notice, buttons=(offers.button(item, voice.RETRY), *more)), now)
 
     return offer

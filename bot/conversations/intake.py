@@ -11,10 +11,12 @@ from bot.domain import voice
 from bot.domain.chat import Changed, Click, Incoming, MessageRef, Sign
 from bot.store import conversations, inbox, outbox, turns
 from bot.store.conversations import Conversation
-from bot.store.inbox import Kind, Source, State
+from bot.store.inbox import Item, Kind, Source, State
 
 MOST_OVERHEARD = 50
 TITLE_LENGTH = 100
+EARLIER = "earlier:"
+"""Before the key of a post that was read as a thread's background, and so has not been answered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,17 +26,19 @@ class Taken:
     """When the thread was last active, if the bot knew it."""
 
 
-def _key(platform: str, ref: MessageRef) -> str:
+def message_key(platform: str, ref: MessageRef) -> str:
     return f"{platform}:{ref.channel}:{ref.id}"
 
 
-def take_message(conn: Connection, message: Incoming, limits: Limits, now: float, *, crowded: bool) -> Taken:
+def take_message(
+    conn: Connection, message: Incoming, limits: Limits, now: float, *, crowded: bool, paused: bool = False
+) -> Taken:
     """`crowded` says that a new turn would have to wait for a slot."""
     known = conversations.find(conn, message.thread)
     invited = message.bot is None and (message.mentions_bot or message.direct)
     if not invited and (not known or message.sent_at < known.joined_at):
         return Taken()
-    key = _key(message.thread.platform, message.ref)
+    key = message_key(message.thread.platform, message.ref)
     load = inbox.load(conn, key, message.person, known.id if known else None)
     if load.seen:
         return Taken()
@@ -53,6 +57,8 @@ def take_message(conn: Connection, message: Incoming, limits: Limits, now: float
         if own or load.of_conversation >= limits.queued_per_conversation:
             outbox.say_once(conn, conversation.id, voice.queue_full(own=own), now)
             state = State.DONE
+        elif paused:
+            outbox.say_once(conn, conversation.id, voice.PAUSED, now)
     kept, source = ("", None) if state is State.DONE else (text, Source.of(message))
     inbox.add(conn, key, conversation.id, kind, state, message.person, kept, message.sent_at, source)
 
@@ -123,11 +129,30 @@ def _sign_if_busy(conn: Connection, conversation: Conversation, person: str, kin
     return Sign.STEERING if own and kind is Kind.ASK else Sign.QUEUED
 
 
-def take_change(conn: Connection, change: Changed) -> None:
-    """Only what has not been acted on changes. An edit changes a message's words, never what kind it is."""
-    item = inbox.unfinished(conn, _key(change.platform, change.ref))
-    if not item:
-        return
+def take_change(conn: Connection, change: Changed, now: float) -> None:
+    """An edit changes only what has not been acted on, and never its kind. A deletion reaches the log."""
+    key = message_key(change.platform, change.ref)
+    for item in inbox.find(conn, key, EARLIER + key):
+        if item.state is not State.DONE:
+            _change(conn, item, change)
+        elif (
+            change.text is None
+            and item.kind is not Kind.COMMAND
+            and not inbox.find(conn, f"redact:{item.id}")
+        ):
+            inbox.add(
+                conn,
+                f"redact:{item.id}",
+                item.conversation,
+                Kind.REDACT,
+                State.WAITING,
+                "",
+                str(item.id),
+                now,
+            )
+
+
+def _change(conn: Connection, item: Item, change: Changed) -> None:
     if change.text is None and item.state is State.PARKED:
         offers.retract(conn, item)
     elif change.text is None:

@@ -1,16 +1,16 @@
 """Tiers and clearances: what the config says, over what the platform says. Doubt gives the lowest."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from bot.config.settings import Settings
 from bot.delivery.connections import Connections
-from bot.domain.channel import Deactivated
+from bot.domain.channel import Deactivated, Outsider
 from bot.domain.people import Speaker, Tier, id_of, is_group, platform_of
 from bot.domain.text import storable
-from bot.domain.tools import Approver
-from bot.policy.decide import may_decide
+from bot.domain.tools import Need
+from bot.policy import Policy
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +25,19 @@ class People:
         tiers = settings.people.tiers()
         self._listed = {key: tier for key, tier in tiers.items() if not is_group(key)}
         self._groups = {key: tier for key, tier in tiers.items() if is_group(key)}
+        self._blocked = {person for person, tier in self._listed.items() if tier is Tier.BLOCKED}
         self._places = settings.places
         self._connections = connections
 
     def is_blocked(self, person: str) -> bool:
-        return self._listed.get(person) is Tier.BLOCKED
+        """Without a look-up, for intake. Admission has the last word."""
+        return person in self._blocked
+
+    async def refresh(self) -> None:
+        try:
+            self._blocked = set(await self._known(lambda tier: tier is Tier.BLOCKED))
+        except Exception as error:  # noqa: BLE001 - the last list stands
+            log.warning("The members of a blocked group could not be looked up: %r", error)
 
     async def speaker(self, person: str, place: str) -> Speaker:
         if not await self._connections.started(person):
@@ -40,6 +48,8 @@ class People:
                 found = replace(found, tier=await self._by_groups(person, place, found.tier))
         except Deactivated:
             return Speaker(person, id_of(person), Tier.BLOCKED)
+        except Outsider:
+            return Speaker(person, id_of(person), min(Tier.GUEST, self._listed.get(person, Tier.GUEST)))
         except Exception as error:  # noqa: BLE001 - any failure gives the same answer
             log.warning("%s could not be looked up: %r", person, error)
             found = Speaker(person, id_of(person), Tier.GUEST)
@@ -62,41 +72,69 @@ class People:
         return {person: tier for person, tier in known.items() if wanted(tier)}
 
     async def clearance(self, place: str) -> Tier:
-        if place in self._places:
-            return self._places[place].clearance
         try:
-            found = await self._connections.of(place).directory.place(place)
-            if found.direct_with:
-                return (await self.speaker(found.direct_with, place)).tier
-            if found.by_readers:
-                guests = await self._known(lambda tier: tier <= Tier.GUEST, platform_of(place))
-                if await self._readers(place, guests):
-                    return Tier.GUEST
-            return max(Tier.GUEST, found.clearance)
+            return await self.known_clearance(place)
         except Exception as error:  # noqa: BLE001 - any failure gives the same answer
             log.warning("%s could not be looked up, so it counts as open to guests: %r", place, error)
             return Tier.GUEST
 
+    async def known_clearance(self, place: str) -> Tier:
+        """Raises if it cannot be looked up."""
+        if place in self._places:
+            return self._places[place].clearance
+        found = await self._connections.of(place).directory.place(place)
+        if found.direct_with:
+            return (await self.speaker(found.direct_with, place)).tier
+        if found.by_readers:
+            guests = await self._known(lambda tier: tier <= Tier.GUEST, platform_of(place))
+            if await self._readers(place, guests):
+                return Tier.GUEST
+        return max(Tier.GUEST, found.clearance)
+
+    async def owners(self) -> list[str]:
+        return [
+            person
+            for person, tier in (await self._at_least(Tier.OWNER)).items()
+            if self._connections.serves(person)
+        ]
+
     async def approvers(
-        self, approver: Approver, requester: Speaker, place: str
-    ) -> tuple[list[str], list[str]]:
-        """Of the people known to be able to decide: those who can see the place, and all of them."""
-        try:
-            tiers = await self._known(lambda tier: approver != "requester" and tier >= approver)
-        except Exception as error:  # noqa: BLE001 - they can still decide, and are only not pinged
-            log.warning("The members of a group could not be looked up: %r", error)
-            tiers = self._listed
-        known = {person: Speaker(person, "", tier) for person, tier in tiers.items()}
+        self, needs: Sequence[Need], requester: Speaker, place: str, policy: Policy
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Known approvers: those who can see the place and, if they are too few, the others."""
+        tiers = [need.who for need in needs if isinstance(need.who, Tier)]
+        named = [person for need in needs if isinstance(need.who, tuple) for person in need.who]
+        known = {person: self._listed.get(person, Tier.GUEST) for person in named}
+        known |= await self._at_least(min(tiers)) if tiers else {}
+        speakers = {person: Speaker(person, "", tier) for person, tier in known.items()} | {
+            requester.person: requester
+        }
         able = [
             person
-            for person, speaker in (known | {requester.person: requester}).items()
-            if may_decide(approver, speaker, requester.person) and self._connections.serves(person)
+            for person, speaker in speakers.items()
+            if policy.may_vote(needs, speaker, requester.person) and self._connections.serves(person)
         ]
         try:
-            return sorted(await self._readers(place, able)), able
+            present = sorted(await self._readers(place, able))
         except Exception as error:  # noqa: BLE001 - the card then goes to their DMs
             log.warning("The readers of %s could not be looked up: %r", place, error)
-            return [], able
+            present = []
+        too_few = policy.missing(needs, [speakers[person] for person in present], requester.person)
+        return tuple(present), tuple(person for person in able if too_few and person not in present)
+
+    async def can_read(self, place: str, person: str) -> bool:
+        try:
+            return bool(await self._readers(place, [person]))
+        except Exception as error:  # noqa: BLE001 - any failure gives the same answer
+            log.warning("The readers of %s could not be looked up: %r", place, error)
+            return False
+
+    async def _at_least(self, lowest: Tier) -> dict[str, Tier]:
+        try:
+            return await self._known(lambda tier: tier >= lowest)
+        except Exception as error:  # noqa: BLE001 - they can still decide, and are only not told
+            log.warning("The members of a group could not be looked up: %r", error)
+            return {person: tier for person, tier in self._listed.items() if tier >= lowest}
 
     async def _readers(self, place: str, people: Collection[str]) -> set[str]:
         here = [person for person in people if platform_of(person) == platform_of(place)]

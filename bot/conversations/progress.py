@@ -14,12 +14,10 @@ from sqlalchemy import Connection
 
 from bot.conversations.services import Services
 from bot.conversations.turn import LiveTurn
-from bot.delivery.split import split
 from bot.domain import voice
 from bot.domain.channel import Call, TryLater
 from bot.domain.chat import Button, Draft, MessageRef, Post
 from bot.domain.people import Thread
-from bot.domain.text import storable
 from bot.domain.workers import nap
 from bot.store import outbox
 from bot.store.signals import DraftSent
@@ -34,7 +32,7 @@ UPDATE_GRACE_SECONDS = 0.3
 """The longest that an answer waits for an update that is on its way."""
 OLD_SECONDS = 30
 """An edit notifies nobody, so an answer that begins later than this gets a draft of its own."""
-LONGEST_TEXT = 30_000
+_LEAST_PAGE, _LONGEST_PAGE = 200, 12_000
 _WORD = string.ascii_letters + string.digits + string.punctuation
 
 
@@ -42,7 +40,7 @@ _WORD = string.ascii_letters + string.digits + string.punctuation
 class _Shown:
     key: str
     post: Post
-    steers: int
+    moves: int
     since: float
     message: MessageRef | None = None
     certain: bool = True
@@ -64,6 +62,8 @@ class Progress:
         self._ended = False
         self._not_before = 0.0
         self._answer_began = 0.0
+        self._written = self._visible = ""
+        self._page = 0
         if turn.conversation.thread is not None:  # Or a draft would become the post that opens a report.
             self._wake_in(AFTER_SECONDS)
             turn.on_answer = self._on_answer
@@ -86,7 +86,8 @@ class Progress:
         if self._task or self._turn.resumed:
             self._turn.write(self._retract)
         shown = self._shown
-        return shown.key if shown and shown.message and shown.certain and shown.post.text else None
+        usable = shown and shown.message and shown.certain and shown.moves == self._turn.moves
+        return shown.key if shown and usable and shown.post.text else None
 
     def close(self) -> None:
         for pending in (*self._timers, self._task):
@@ -118,7 +119,7 @@ class Progress:
 
     async def _refresh(self) -> None:
         shown = self._shown
-        if shown and (shown.steers != self._turn.steers or self._answer_began - shown.since > OLD_SECONDS):
+        if shown and (shown.moves != self._turn.moves or self._answer_began - shown.since > OLD_SECONDS):
             self._drop()
         if self._loop.time() < self._not_before:
             return
@@ -129,14 +130,15 @@ class Progress:
 
     def _start(self) -> None:
         if self._services.pacer.take(self._channel.live.allowances(Call.DRAFT, self._thread), lease=True):
-            self._shown = _Shown(token_hex(12), self._post(), self._turn.steers, self._loop.time())
+            self._shown = _Shown(token_hex(12), self._post(), self._turn.moves, self._loop.time())
             self._services.db.send(self._add, self._shown.key, self._shown.post, self._services.now())
 
     async def _update(self, shown: _Shown, message: MessageRef) -> None:
         pacer, live = self._services.pacer, self._channel.live
-        post, allowances = self._post(), live.allowances(Call.UPDATE, self._thread)
-        if post == shown.post or not pacer.take(allowances):
+        allowances = live.allowances(Call.UPDATE, self._thread)
+        if not pacer.has_room(allowances) or (post := self._post()) == shown.post:
             return
+        pacer.spend(allowances)
         certain, shown.certain = shown.certain, False
         try:
             if await live.update(message, post):
@@ -166,8 +168,23 @@ class Progress:
     def _text(self) -> str:
         """Without the last word, which may turn out to be the start of a secret or a ping."""
         text = "\n\n".join([*self._turn.remarks, "".join(self._turn.pieces)])
-        whole_words = self._services.mask(storable(text))[:LONGEST_TEXT].rstrip(_WORD).rstrip()
-        return "".join(split(whole_words, self._channel.fits)[-1:])
+        if text != self._written:
+            if not text.startswith(self._written):
+                self._page = 0
+            self._written = text
+            self._visible = self._last_page(self._services.clean(text).rstrip(_WORD).rstrip())
+        return self._visible
+
+    def _last_page(self, text: str) -> str:
+        """Once a message is full, the draft starts over from the latest paragraph, line or words."""
+        starts = (self._page, text.rfind("\n\n"), text.rfind("\n"), len(text) - _LEAST_PAGE)
+        for start in starts:
+            self._page = max(start, self._page)
+            page = text[self._page :].lstrip("\n")
+            page = f"```\n{page}" if text.count("```", 0, self._page) % 2 else page
+            if len(page) <= _LONGEST_PAGE and self._channel.fits(page):
+                return page
+        return ""
 
     def _add(self, conn: Connection, key: str, post: Post, now: float) -> None:
         self._retract(conn)

@@ -12,7 +12,7 @@ from bot.documents import Unreadable
 from bot.domain import voice
 from bot.domain.chat import MessageRef
 from bot.domain.messages import Note, Said
-from bot.domain.people import Speaker, Thread, Tier
+from bot.domain.people import Speaker, Thread, Tier, Trust
 from bot.domain.text import clip, storable
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, Source, State
@@ -35,6 +35,9 @@ class Reading:
     """What its sender is told."""
 
 
+Earlier = tuple[MessageRef | None, Said | Note]
+
+
 class Reader:
     def __init__(self, services: Services, conversation: Conversation) -> None:
         self._services = services
@@ -46,7 +49,7 @@ class Reader:
         """The latest first, as theirs are the files that matter most."""
         return {item: await self._read(item) for item in reversed(items)}
 
-    async def earlier(self, ref: MessageRef) -> list[Said | Note]:
+    async def earlier(self, ref: MessageRef) -> list[Earlier]:
         """What was said in the thread before the bot joined it."""
         conversation = self._conversation
         thread = Thread(conversation.place, conversation.thread or "")
@@ -55,14 +58,20 @@ class Reader:
                 found = await self._channel.history.before(thread, ref, MOST_EARLIER)
         except Exception as error:  # noqa: BLE001 - the request is answered without them
             log.warning("The earlier posts of %s could not be read: %r", thread.key, error)
-            return [Note("The earlier posts of this thread could not be read. Say so if they matter.")]
+            return [
+                (None, Note("The earlier posts of this thread could not be read. Say so if they matter."))
+            ]
         items = [
             Item(-number, None, Kind.HEARD, State.CONTEXT, m.person, m.text, m.sent_at, Source.of(m))
             for number, m in enumerate(found)
             if m.sent_at < conversation.joined_at
         ]
         read = await self.read(items)
-        return [said for item in items if (said := read[item].said).speaker.tier is not Tier.BLOCKED]
+        return [
+            (item.source.ref if item.source else None, said)
+            for item in items
+            if (said := read[item].said).speaker.tier is not Tier.BLOCKED
+        ]
 
     async def _read(self, item: Item) -> Reading:
         source, place, overheard = item.source, self._conversation.place, item.kind is Kind.HEARD
@@ -70,7 +79,15 @@ class Reader:
             speaker = Speaker(item.person, f"{storable(source.bot)} (a bot)", Tier.GUEST)
         else:
             speaker = await self._services.people.speaker(item.person, place)
-        said = Said(speaker, item.text, item.sent_at, item.id, overheard)
+        foreign = source and (source.attachments or source.quoted or source.bot is not None)
+        said = Said(
+            speaker,
+            item.text,
+            item.sent_at,
+            item.id,
+            overheard,
+            trust=Trust.UNTRUSTED if foreign else Trust(speaker.tier),
+        )
         if not source or speaker.tier <= (Tier.GUEST if self._conversation.direct else Tier.BLOCKED):
             return Reading(said)
         text = clip(item.text, LONGEST_CONTEXT) if overheard else item.text
@@ -92,7 +109,9 @@ class Reader:
         if said.overheard:
             room = max(0, MOST_FILES - self._overheard_files)
             self._overheard_files += len(source.attachments)
-        workspace = Workspace(self._services.settings.data_dir, self._conversation.id)
+        workspace = Workspace(
+            self._services.settings.data_dir, self._conversation.id, self._conversation.era_from
+        )
         history, wanted = self._channel.history, source.attachments
         found = await asyncio.gather(
             *(attachments.fetch(history, source.ref, a, workspace) for a in wanted[:room])
@@ -106,5 +125,6 @@ class Reader:
                 problems.append(voice.file_failed(attachment.name, result.reason))
                 lines.append(f"[{problems[-1]}]")
         images = tuple(result.image for result in found if isinstance(result, Fetched) and result.image)
-        said = replace(said, text="\n".join(lines).strip(), images=images)
+        files = tuple(path for result in found if isinstance(result, Fetched) for path in result.paths)
+        said = replace(said, text="\n".join(lines).strip(), images=images, files=files)
         return Reading(said, () if said.overheard else tuple(map(self._services.clean, problems)))

@@ -6,13 +6,14 @@ from typing import cast
 from bot.conversations import admission
 from bot.conversations.admission import Known, Start, Transcript, Waiting
 from bot.conversations.endings import finish
+from bot.conversations.interruption import Interrupted
 from bot.conversations.progress import Progress
 from bot.conversations.reading import Reader
 from bot.conversations.services import Services
 from bot.conversations.signs import Signs
 from bot.conversations.slots import Slots
 from bot.conversations.turn import LiveTurn
-from bot.conversations.work import work
+from bot.conversations.work import Over, work
 from bot.domain.workers import Workers
 from bot.store import turns
 from bot.store.signals import DraftSent, StopAsked
@@ -33,6 +34,10 @@ class Runner:
         self.draining = False
         """Once set, no further turn starts. What is queued stays stored."""
 
+    @property
+    def _open(self) -> bool:
+        return not (self.draining or self._services.budgets.paused)
+
     def stop(self, asked: StopAsked) -> None:
         turn = self._live.get(asked.conversation)
         if turn and turn.record.id == asked.turn:
@@ -48,7 +53,7 @@ class Runner:
             progress.sent(sent)
 
     async def _serve(self, id: int, woken: asyncio.Event) -> None:
-        while not self.draining:
+        while self._open:
             woken.clear()
             step = await self._admit(id, Known())
             if not isinstance(step, Waiting):
@@ -68,7 +73,7 @@ class Runner:
         """Look things up until the queue, which may change meanwhile, yields a turn for the slot's holder."""
         conversation, known = first.conversation, Known()
         reader, step = Reader(self._services, conversation), cast(Start | Waiting | None, first)
-        while isinstance(step, Waiting) and step.holder == first.holder and not self.draining:
+        while isinstance(step, Waiting) and step.holder == first.holder and self._open:
             if step.person:
                 known.speakers[step.person] = await self._services.people.speaker(
                     step.person, conversation.place
@@ -93,7 +98,11 @@ class Runner:
         progress = self._progress[id] = Progress(turn, self._services)
         try:
             ending = await work(turn, self._services)
-            await finish(turn, ending, await progress.end(), self._services)
+            draft = await progress.end()
+            if ending is Over.PAUSED:
+                await _put_back(turn, self._services)
+            else:
+                await finish(turn, ending, draft, self._services)
         except asyncio.CancelledError:
             self._services.db.send(turns.put_back, turn.record)
             raise
@@ -103,3 +112,12 @@ class Runner:
         self._transcripts[id] = turn.transcript
         if len(self._transcripts) > CACHED_TRANSCRIPTS:
             self.forget(next(iter(self._transcripts)))
+
+
+async def _put_back(turn: LiveTurn, services: Services) -> None:
+    try:
+        await turn.commit()
+    except Interrupted:
+        await finish(turn, Over.INTERRUPTED, None, services)
+    else:
+        await services.db.run(turns.put_back, turn.record)

@@ -18,7 +18,7 @@ def run(conn: Connection, click: Click, item: Item, speaker: Speaker, services: 
     name, text = parsed
     command, conversation = commands.COMMANDS[name], conversations.find(conn, click.thread)
     if command.tells:
-        return command.tells(speaker)
+        return command.tells(conn, speaker, services)
     if not conversation:  # Slack has no slash commands in threads.
         return _in_the_whole_place(conn, name, click.thread.place, item, speaker, now)
     if conversation.direct and speaker.tier is Tier.GUEST:

@@ -30,7 +30,7 @@ def stop(
     if turn.state is State.HELD:
         for action in actions.pending(conn, conversation):
             if action.turn == turn.id:
-                cards.settle(conn, action, actions.State.WITHDRAWN, stopped_by=by.name)
+                cards.settle(conn, action, actions.State.WITHDRAWN, now, actions.Decision(by, ""), by.name)
     else:
         turns.stop(conn, turn, by.name)
     withdraw(conn, conversation, turn.speaker.person, sent_at, now)

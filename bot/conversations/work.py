@@ -1,27 +1,32 @@
 """One turn from its checkpoint, whether it is new, follows a card, or was cut off by a crash."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from secrets import token_hex
+from typing import cast
 
 from bot.agent.loop import OutOfSteps
+from bot.conversations import deciding
+from bot.conversations.afresh import Exposed
+from bot.conversations.budgets import OverBudget, Paused
 from bot.conversations.interruption import Interrupted
 from bot.conversations.services import Services
 from bot.conversations.turn import LiveTurn
 from bot.domain import voice
-from bot.domain.messages import Reply
+from bot.domain.messages import Note, Reply
 from bot.domain.model import ModelError
-from bot.domain.people import Tier
-from bot.domain.tools import HeldCall
-from bot.policy.decide import may_decide
-from bot.store.actions import Action, State
+from bot.domain.people import Tier, Trust
+from bot.domain.tools import HeldCall, Need
+from bot.store.actions import Action, Decision, State
 from bot.store.turns import Purpose
-from bot.tools.executor import not_run
+from bot.tools.executor import Held, not_run
 
 log = logging.getLogger(__name__)
 
 TRIES = 3
+_SKIPPED = "Skipped, because the call before it did not run."
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +39,25 @@ class Over(Enum):
     QUIET = auto()
     COMPACTED = auto()
     NOTHING_TO_COMPACT = auto()
+    EXPOSED = auto()
+    PAUSED = auto()
 
 
-Ending = Reply | HeldCall | OutOfSteps | Failed | Over
+Ending = Reply | Held | OutOfSteps | OverBudget | Failed | Over
 
 
 async def work(turn: LiveTurn, services: Services) -> Ending:
     try:
         return await _work(turn, services)
+    except Exposed:
+        if turn.steps or turn.record.purpose is not Purpose.ANSWER:
+            return Over.EXPOSED
+        turn.start_afresh(voice.EXPOSED, keep=turn.asked)  # Nothing has run, so nothing could be repeated.
+        return await work(turn, services)
+    except OverBudget as over:
+        return over
+    except Paused:
+        return Over.PAUSED
     except Interrupted:
         return Over.INTERRUPTED
     except Exception as error:  # noqa: BLE001 - chat gets a reference, and the log gets the cause
@@ -68,26 +84,43 @@ async def _work(turn: LiveTurn, services: Services) -> Ending:
             return Over.NOTHING_TO_COMPACT
         await services.agent.compactor.compact(turn, keep_tail=False)
         return Over.COMPACTED
-    if (action := turn.action) and turn.pending and turn.pending[0].id == action.call.call_id:
-        if not action.decision:
+    if (action := turn.action) and _next_on_card(turn, action):
+        if action.state is State.APPROVED:
+            await _follow_approval(turn, action, services)
+        elif action.state is State.DENIED and action.decision:
+            _follow_denial(turn, action, action.decision)
+        else:
             turn.skip_pending(f"The card was {action.state}.")
             return Over.QUIET
-        await _follow_decision(turn, action, services)
     return await services.agent.run(turn)
 
 
-async def _follow_decision(turn: LiveTurn, action: Action, services: Services) -> None:
-    assert action.decision
-    call, held, by = turn.pending[0], action.call, action.decision.by
-    if action.state is State.DENIED:
-        turn.settle(not_run(call, f"{'Skipped' if held.is_question else 'Denied'} by {by.name}."))
-    else:
-        async with turn.interruptible():
-            approver = await services.people.speaker(by.person, action.decision.place)
-        refusal: str | None = voice.APPROVER_DEMOTED
-        if may_decide(held.approver, approver, turn.speaker.person):
-            refusal = await services.agent.executor.run_approved(call, held, turn)
-        if not refusal:
-            return
-        turn.settle(not_run(call, f"The speaker is told: {refusal}", voice.not_run(held.tool, refusal)))
-    turn.skip_pending("Skipped, because the call before it did not run.")
+def _next_on_card(turn: LiveTurn, action: Action) -> HeldCall | None:
+    return next((held for held in action.calls if turn.pending and turn.pending[0].id == held.call_id), None)
+
+
+def _follow_denial(turn: LiveTurn, action: Action, decision: Decision) -> None:
+    why = f"{'Skipped' if action.call.is_question else 'Denied'} by {decision.by.name}."
+    while _next_on_card(turn, action):
+        turn.settle(not_run(turn.pending[0], why))
+    turn.skip_pending(_SKIPPED)
+    if decision.answer:
+        turn.append(
+            Note(f"The reason that {decision.by.name} gave: {decision.answer}", Trust(decision.by.tier))
+        )
+
+
+async def _follow_approval(turn: LiveTurn, action: Action, services: Services) -> None:
+    async with turn.interruptible():
+        voters = [await services.people.speaker(vote.by.person, vote.place) for vote in action.votes]
+
+    def met(needs: Sequence[Need]) -> bool:
+        return not deciding.lacking(services.policy, action, needs, voters)
+
+    while held := _next_on_card(turn, action):
+        call, refusal = turn.pending[0], cast(str | None, voice.APPROVER_DEMOTED)
+        if held.is_question or met(held.needs):
+            refusal = await services.agent.executor.run_approved(call, held, action.floor, met, turn)
+        if refusal:
+            turn.settle(not_run(call, f"The speaker is told: {refusal}", voice.not_run(held.tool, refusal)))
+            turn.skip_pending(_SKIPPED)

@@ -2,6 +2,7 @@ import asyncio
 from collections.abc import Iterable
 
 from bot.domain.channel import Channel
+from bot.domain.errors import SetupError
 from bot.domain.people import platform_of
 
 
@@ -26,6 +27,11 @@ class Connections:
 
     def serves(self, key: str) -> bool:
         return platform_of(key) in self.channels
+
+    def require_owner(self, owners: Iterable[str]) -> None:
+        if not any(map(self.serves, owners)):
+            example = f"{next(iter(self.channels))}:YOUR_USER_ID"
+            raise SetupError(f'Nobody could approve a call. Under [people], add owner = ["{example}"].')
 
     async def started(self, key: str) -> bool:
         """Wait for that platform's first connection. False if it is no longer in the config."""

@@ -15,10 +15,12 @@ class Pacer:
         """When each recent call stops counting."""
         self._sweep_at = _SWEEP_FROM
 
+    def has_room(self, allowances: Sequence[Allowance]) -> bool:
+        return all(len(self._counted(allowance)) < allowance.calls for allowance in allowances)
+
     def take(self, allowances: Sequence[Allowance], *, lease: bool = False) -> bool:
         """Count a call if all have room for it. A lease counts until it is released."""
-        room = all(len(self._counted(allowance)) < allowance.calls for allowance in allowances)
-        if room:
+        if room := self.has_room(allowances):
             self.spend(allowances, inf if lease else 0)
         return room
 

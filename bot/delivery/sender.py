@@ -47,8 +47,9 @@ class Sender:
         self.lanes: Workers[PostDue] = Workers("delivery", self._drain)
 
     async def recover(self) -> None:
-        """Call before any platform connects."""
-        self._doubts |= {key: _Doubt() for key in await self._db.run(outbox.announce_unfinished)}
+        """Call before any platform connects. Calling again only costs a look for each waiting post."""
+        for key in await self._db.run(outbox.announce_unfinished):
+            self._doubts.setdefault(key, _Doubt())
 
     async def _drain(self, lane: PostDue, woken: asyncio.Event) -> None:
         due = await self._db.run(outbox.next_due, lane)
@@ -189,6 +190,8 @@ def _postpone(conn: Connection, lane: PostDue, due: Due, until: float) -> None:
 def _failed(conn: Connection, lane: PostDue, due: Due, reason: str, now: float) -> None:
     outbox.fail(conn, due, reason)
     _tell_the_turn(conn, lane, due, None)
+    if lane.recipient and not due.label:  # A reminder or notice, which no thread is waiting for.
+        return
     if due.post and not due.is_progress and due.post.text not in (voice.UNDELIVERED, voice.CARD_UNDELIVERED):
         outbox.say_once(
             conn, lane.conversation, voice.CARD_UNDELIVERED if lane.recipient else voice.UNDELIVERED, now

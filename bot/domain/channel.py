@@ -29,6 +29,10 @@ class Deactivated(Exception):
     """The person's account is closed, so no tier in the config counts."""
 
 
+class Outsider(Exception):
+    """The person is in none of the servers that are served, so they are a guest whatever the config says."""
+
+
 class Unavailable(Enum):
     GONE = auto()
     SIGN_IN = auto()
@@ -95,7 +99,7 @@ class Directory(Protocol):
     """What a platform knows about people and places. Answers may be a few minutes old."""
 
     async def speaker(self, person: str, place: str) -> Speaker:
-        """The person with the platform's default tier in that place. May raise `Deactivated`."""
+        """The person with the platform's default tier in that place. May raise `Deactivated`, `Outsider`."""
 
     async def place(self, place: str) -> Place: ...
 

@@ -76,6 +76,8 @@ COMMAND = "command"
 """The `Click.value` of a slash command. Its sender always gets one whisper."""
 FORM = "form:"
 """A button whose value starts with this opens a form with one text field. Only submitting that is a click."""
+EDIT_FORM = f"{FORM}edit:"
+"""Such a form starts out holding the post's `verbatim`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -132,6 +132,8 @@ class Summary:
     """The request that was being worked on, if it lies among those entries, in its own words."""
     trust: Trust = Trust.OWNER
     audience: Tier = Tier.GUEST
+    until: int = 0
+    """The first log entry that it does not stand for."""
     kind: Literal["summary"] = "summary"
 
 

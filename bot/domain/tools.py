@@ -64,7 +64,8 @@ class HeldCall:
     needs: tuple[Need, ...]
     """All of them must be met."""
     reason: str
-    grantable: bool = False
+    targets: tuple[str, ...] | None = None
+    """The arguments that would bind a grant, if one may be given."""
 
     @property
     def is_question(self) -> bool:

@@ -16,9 +16,14 @@ _GONE = "[A picture is left out here: its file is gone.]"
 _REFUSED = "[A picture is left out here: you cannot see it, because this model did not accept it.]"
 
 
-@lru_cache(maxsize=3 * MOST)
 def encoded(image: Image) -> str:
-    return base64.b64encode(Path(image.path).read_bytes()).decode()
+    return _encoded(file := Path(image.path), file.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=3 * MOST)
+def _encoded(file: Path, _written_at: int) -> str:
+    """By its time too, since the name of an erased picture can be given to another."""
+    return base64.b64encode(file.read_bytes()).decode()
 
 
 def data_url(image: Image) -> str:

@@ -33,10 +33,11 @@ class RetryingModel:
 
     async def complete(self, request: ModelRequest) -> Reply:
         """If every model fails, raises the main model's error."""
-        errors = []
+        errors: list[ModelError] = []
         for provider in self._providers:
             try:
-                return await self._adapt(provider, request)
+                reply = await self._adapt(provider, request)
+                return replace(reply, fallback=provider.endpoint.name) if errors else reply
             except ModelError as error:
                 if error.fault is Fault.TOO_LONG:
                     raise

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from bot.config.settings import ScheduleSettings
 from bot.schedules.timing import Trigger, trigger_for
-from bot.store import conversations, inbox, schedules
+from bot.store import conversations, inbox, schedules, switches
 from bot.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def _last_due(trigger: Trigger, after: float, now: float) -> float | None:
 
 
 def _start(conn: Connection, name: str, schedule: ScheduleSettings, due: float, now: float) -> None:
-    if schedules.claim(conn, name, due):
+    if schedules.claim(conn, name, due) and not switches.read(conn).get(switches.PAUSED):
         key = f"schedule:{name}:{due}:{now}"
         run = conversations.create_unopened(conn, key, schedule.post_to, name, schedule.run_as, now)
         inbox.add(

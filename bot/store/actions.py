@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, func, select
 
-from bot.domain.people import Speaker
+from bot.domain.people import Speaker, Trust
 from bot.domain.tools import HeldCall
 from bot.store.codec import Json
 from bot.store.signals import CardOpened, emit
@@ -19,6 +19,8 @@ class State(StrEnum):
     DENIED = auto()
     EXPIRED = auto()
     WITHDRAWN = auto()
+    REPLACED = auto()
+    """By a card with edited arguments."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +29,7 @@ class Decision:
     place: str
     """Where they clicked, which is where their tier is looked up again."""
     answer: str = ""
-    """To a question. Empty if they wrote it in the thread."""
+    """The reason for a denial, or the answer to a question. Empty if that was written in the thread."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,74 +38,87 @@ class Action:
     conversation: int
     turn: int
     requester: Speaker
-    call: HeldCall
+    calls: tuple[HeldCall, ...]
+    """They all have the same needs, and are decided together."""
+    floor: Trust
     expires_at: float
+    remind_at: float | None
+    present: tuple[str, ...]
+    """The approvers who can see the thread."""
+    absent: tuple[str, ...]
+    """Those who get a copy, because the others are too few."""
     state: State = State.PENDING
+    votes: tuple[Decision, ...] = ()
     decision: Decision | None = None
+    editors: tuple[Speaker, ...] = ()
+    granted: bool = False
+
+    @property
+    def call(self) -> HeldCall:
+        return self.calls[0]
+
+    @property
+    def editor(self) -> Speaker | None:
+        return self.editors[-1] if self.editors else None
+
+    @property
+    def grantable(self) -> bool:
+        return len(self.calls) == 1 and self.call.targets is not None
 
 
 c = table.c
-_SPEAKER = Json[Speaker](Speaker)
-_CALL = Json[HeldCall](HeldCall)
-_DECISION = Json[Decision](Decision)
+_ACTION = Json[Action](Action)
+_PENDING = c.state == State.PENDING
 
 
-def _action(row: Row[Any]) -> Action:
-    return Action(
-        row.id,
-        row.conversation,
-        row.turn,
-        _SPEAKER.load(row.requester),
-        _CALL.load(row.call),
-        row.expires_at,
-        State(row.state),
-        _DECISION.load(row.decision) if row.decision else None,
-    )
-
-
-def _where(conn: Connection, *conditions: Any) -> list[Action]:
-    return [_action(row) for row in conn.execute(select(table).where(*conditions))]
+def where(conn: Connection, *conditions: Any) -> list[Action]:
+    return [_ACTION.load(body) for body in conn.scalars(select(c.body).where(*conditions))]
 
 
 def add(conn: Connection, action: Action) -> None:
-    values = {
-        "id": action.id,
-        "conversation": action.conversation,
-        "turn": action.turn,
-        "state": action.state,
-        "requester": _SPEAKER.dump(action.requester),
-        "call": _CALL.dump(action.call),
-        "expires_at": action.expires_at,
-    }
-    conn.execute(table.insert(), values)
+    indexed = {key: getattr(action, key) for key in c.keys()[:-1]}
+    conn.execute(table.insert(), indexed | {"body": _ACTION.dump(action)})
     emit(conn, CardOpened())
 
 
 def get(conn: Connection, id: str) -> Action | None:
-    return next(iter(_where(conn, c.id == id)), None)
+    return next(iter(where(conn, c.id == id)), None)
 
 
 def pending(conn: Connection, conversation: int) -> list[Action]:
-    return _where(conn, c.conversation == conversation, c.state == State.PENDING)
+    return where(conn, c.conversation == conversation, _PENDING)
 
 
 def overdue(conn: Connection, now: float) -> list[Action]:
-    return _where(conn, c.state == State.PENDING, c.expires_at <= now)
+    return where(conn, _PENDING, c.expires_at <= now)
 
 
 def waiting(conn: Connection, now: float) -> list[Action]:
-    return _where(conn, c.state == State.PENDING, c.expires_at > now)
+    return where(conn, _PENDING, c.expires_at > now)
 
 
-def next_expiry(conn: Connection) -> float | None:
-    return conn.execute(select(func.min(c.expires_at)).where(c.state == State.PENDING)).scalar()
+def claim_reminders(conn: Connection, now: float) -> list[Action]:
+    due = [replace(action, remind_at=None) for action in where(conn, _PENDING, c.remind_at <= now)]
+    for action in due:
+        update(conn, action)
+    return due
+
+
+def next_due(conn: Connection) -> float | None:
+    times = conn.execute(select(func.min(c.expires_at), func.min(c.remind_at)).where(_PENDING)).one()
+    return min(filter(None, times), default=None)
+
+
+def update(conn: Connection, action: Action) -> bool:
+    """Only while the stored card is pending."""
+    values = {"state": action.state, "remind_at": action.remind_at, "body": _ACTION.dump(action)}
+    return bool(conn.execute(table.update().where(c.id == action.id, _PENDING), values).rowcount)
 
 
 def settle(conn: Connection, action: Action, state: State, decision: Decision | None) -> Action | None:
     """The one update that decides between clicks, expiry and stop. None for all but the first."""
-    values = {"state": state, "decision": _DECISION.dump(decision) if decision else None}
-    won = conn.execute(table.update().where(c.id == action.id, c.state == State.PENDING), values).rowcount
-    return replace(action, state=state, decision=decision) if won else None
+    settled = replace(action, state=state, decision=decision)
+    return settled if update(conn, settled) else None
 
 
 def erase(conn: Connection, conversation: int) -> None:

@@ -3,7 +3,7 @@
 import sqlite3
 import zipfile
 import zlib
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,14 +37,25 @@ def backup(data_dir: Path, target: Path) -> None:
 def _write_archive(data_dir: Path, scratch: Path) -> Path:
     path = scratch / "backup.zip"
     path.touch(mode=0o600)
-    files = [file for entry in _contents(data_dir) for file in (entry, *entry.rglob("*"))]
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for file in files:
-            if file.is_symlink() or not file.is_file() or file.name.startswith((f"{DATABASE}-", LOCK)):
-                continue
-            source = _snapshot(file, scratch / DATABASE) if file.name == DATABASE else file
-            archive.write(source, file.relative_to(data_dir))
+        # Databases first: a file is on disk before a row names it, so none that they name can be missed.
+        for database in [file for file in _files(data_dir) if file.name == DATABASE and _is_store(file, data_dir)]:
+            archive.write(_snapshot(database, scratch / DATABASE), database.relative_to(data_dir))
+        for file in _files(data_dir):
+            if not _is_store(file, data_dir):
+                with suppress(FileNotFoundError):  # Erased meanwhile.
+                    archive.write(file, file.relative_to(data_dir))
     return path
+
+
+def _files(data_dir: Path) -> list[Path]:
+    everything = (file for entry in _contents(data_dir) for file in (entry, *entry.rglob("*")))
+    return [file for file in everything if file.is_file() and not file.is_symlink()]
+
+
+def _is_store(file: Path, data_dir: Path) -> bool:
+    """A database, its log or its lock, rather than an attachment of the same name."""
+    return file.name.startswith((DATABASE, LOCK)) and "files" not in file.relative_to(data_dir).parts
 
 
 def _snapshot(database: Path, copy: Path) -> Path:

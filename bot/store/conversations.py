@@ -37,8 +37,6 @@ class Conversation:
     """The first log entry since it last started afresh. Each era has its own workspace."""
     revision: int
     """Goes up when logged entries are rewritten, so that nobody goes on from a copy of the old ones."""
-    bot_turns: int
-    """Requests from other bots since a person last wrote."""
 
 
 def _load(row: Row[*tuple[Any, ...]] | None) -> Conversation | None:
@@ -76,7 +74,7 @@ def _create(
     talker: str | None,
     at: float,
 ) -> Conversation:
-    values = (key, place, thread, direct, title, starter, talker, False, at, at, 0, "", 0, 0, 0)
+    values = (key, place, thread, direct, title, starter, talker, False, at, at, 0, "", 0, 0)
     inserted = conn.execute(_INSERT, dict(zip(c.keys()[1:], values, strict=True)))
     return Conversation(inserted.inserted_primary_key[0], *values)  # type: ignore[index]
 

@@ -24,6 +24,8 @@ class Kind(StrEnum):
     """Talk that was not for the bot."""
     COMMAND = auto()
     CLICK = auto()
+    REDACT = auto()
+    """Its text is the id of an item that was deleted on the platform after it entered the log."""
 
 
 class State(StrEnum):
@@ -155,9 +157,8 @@ def finish(conn: Connection, items: Iterable[Item]) -> None:
         move(conn, item, State.DONE, text="", source=None)
 
 
-def unfinished(conn: Connection, key: str) -> Item | None:
-    row = conn.execute(_COLUMNS.where(c.key == key, c.state != State.DONE)).first()
-    return _item(row) if row else None
+def find(conn: Connection, *keys: str) -> list[Item]:
+    return [_item(row) for row in conn.execute(_COLUMNS.where(c.key.in_(keys)))]
 
 
 def parked(conn: Connection, conversation: int) -> list[Item]:

@@ -58,6 +58,8 @@ class Due:
 c = table.c
 _POST = Json[Post](Post)
 _REF = Json[MessageRef](MessageRef)
+_TIDYING = (c.message.is_not(None) & c.post.is_(None)) | ((c.version > 0) & c.revision.is_(None))
+"""An edit, or a draft that is to go."""
 _NEXT = (
     select(c.id, c.key, c.label, c.version, c.created_at, c.not_before)
     .add_columns(conversations.c.place, conversations.c.thread, conversations.c.title)
@@ -68,7 +70,7 @@ _NEXT = (
         c.conversation == bindparam("conversation_"),
         c.recipient == bindparam("recipient_"),
     )
-    .order_by(c.message.is_not(None) & c.post.is_(None), c.id)
+    .order_by(_TIDYING, c.id)
     .limit(1)
 )
 _INSERT = table.insert()
@@ -117,7 +119,7 @@ def say(conn: Connection, conversation: int, text: str, now: float) -> None:
 
 def say_once(conn: Connection, conversation: int, text: str, now: float) -> None:
     """For notices that a flood could cause: one that is still unsent serves for the next too."""
-    unsent = (c.state == State.DUE, c.conversation == conversation, c.recipient == "", c.message.is_(None))
+    unsent = (c.state == State.DUE, c.conversation == conversation, c.recipient == "", ~_TIDYING)
     head = conn.scalar(select(func.min(c.id)).where(*unsent))  # It may be on the platform already.
     same = (*unsent, c.id != head, c.post == _POST.dump(Post(text)))
     if not conn.scalar(select(exists().where(*same))):
@@ -201,5 +203,6 @@ def announce_unfinished(conn: Connection) -> set[str]:
     )
     for lane in conn.execute(lanes).all():
         emit(conn, PostDue(*lane))
-    heads = lanes.with_only_columns(func.min(c.id)).where(c.message.is_(None))
-    return set(conn.scalars(select(c.key).where(c.id.in_(heads))))
+    heads = lanes.with_only_columns(func.min(c.id)).where(c.message.is_(None), ~_TIDYING)
+    drafts = select(c.key).where(c.state == State.DUE, c.message.is_(None), _TIDYING)
+    return {*conn.scalars(select(c.key).where(c.id.in_(heads))), *conn.scalars(drafts)}

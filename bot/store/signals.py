@@ -48,11 +48,17 @@ class CardOpened:
 
 
 @dataclass(frozen=True, slots=True)
+class Switched:
+    key: str
+    value: int
+
+
+@dataclass(frozen=True, slots=True)
 class Erased:
     conversation: int
 
 
-Signal = WorkWaiting | UrgentWaiting | PostDue | DraftSent | StopAsked | CardOpened | Erased
+Signal = WorkWaiting | UrgentWaiting | PostDue | DraftSent | StopAsked | CardOpened | Switched | Erased
 
 
 def emit(conn: Connection, signal: Signal) -> None:

@@ -36,7 +36,6 @@ conversations = sa.Table(
     _column("unknown_calls", Text),
     _column("era_from", Integer),
     _column("revision", Integer),
-    _column("bot_turns", Integer),
     sa.Index("conversations_by_activity", "active_at"),
     sa.Index("conversations_titled", "joined_at", sqlite_where=sa.text("title != ''")),
 )
@@ -91,12 +90,15 @@ turns = sa.Table(
     _column("tries", Integer),
     _column("stopped_by", Text, nullable=True),
     _column("checkpoint", Text),
+    _column("payer", Text),
+    _column("began_at", Double),
+    _column("dollars", Double),
     _column("input_tokens", Integer),
     _column("output_tokens", Integer),
     _column("cache_read_tokens", Integer),
     _column("cache_write_tokens", Integer),
     sa.Index("turns_by_state", "state", "conversation"),
-    sa.Index("turns_by_person", "person", "asked_at"),
+    sa.Index("turns_by_time", "began_at"),
 )
 
 actions = sa.Table(
@@ -106,12 +108,27 @@ actions = sa.Table(
     _conversation(),
     _column("turn", Id, sa.ForeignKey("turns.id")),
     _column("state", Text),
-    _column("requester", Text),
-    _column("call", Text),
     _column("expires_at", Double),
-    _column("decision", Text, nullable=True),
+    _column("remind_at", Double, nullable=True),
+    _column("body", Text),
     sa.Index("actions_by_expiry", "state", "expires_at"),
     sa.Index("actions_by_conversation", "conversation"),
+)
+
+grants = sa.Table(
+    "grants",
+    metadata,
+    _column("id", Text, primary_key=True),
+    _conversation(),
+    _column("expires_at", Double),
+    _column("body", Text),
+)
+
+switches = sa.Table(
+    "switches",
+    metadata,
+    _column("key", Text, primary_key=True),
+    _column("value", Integer),
 )
 
 outbox = sa.Table(

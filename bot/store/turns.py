@@ -1,5 +1,6 @@
 """Turns. A running turn's row is the checkpoint from which it goes on after a crash."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from typing import Any
@@ -43,6 +44,7 @@ class Checkpoint:
     ran: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     """To go under the request's last post."""
+    better_in_dm: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +56,16 @@ class TurnRecord:
     state: State
     speaker: Speaker
     asked_at: float
+    payer: str
+    """Whose daily budget it counts against."""
+    began_at: float
     action: str | None = None
     """The settled card that this turn follows up."""
     tries: int = 0
     stopped_by: str | None = None
     checkpoint: Checkpoint = Checkpoint()
     usage: Usage = Usage()
+    dollars: float = 0
     id: int = 0
 
 
@@ -85,17 +91,21 @@ def _record(row: Row[Any]) -> TurnRecord:
         State(row.state),
         Speaker(row.person, row.name, Tier(row.tier)),
         row.asked_at,
+        row.payer,
+        row.began_at,
         row.action,
         row.tries,
         row.stopped_by,
         _CHECKPOINT.load(row.checkpoint),
         Usage(*row[-4:]),
+        row.dollars,
         row.id,
     )
 
 
-def _progress(checkpoint: Checkpoint, usage: Usage) -> dict[str, Any]:
+def _progress(checkpoint: Checkpoint, usage: Usage, dollars: float) -> dict[str, Any]:
     return {
+        "dollars": dollars,
         "checkpoint": _CHECKPOINT.dump(checkpoint),
         "input_tokens": usage.input,
         "output_tokens": usage.output,
@@ -134,10 +144,12 @@ def add(conn: Connection, turn: TurnRecord) -> TurnRecord:
         "name": turn.speaker.name,
         "tier": turn.speaker.tier,
         "asked_at": turn.asked_at,
+        "payer": turn.payer,
+        "began_at": turn.began_at,
         "action": turn.action,
         "tries": turn.tries,
         "stopped_by": turn.stopped_by,
-        **_progress(turn.checkpoint, turn.usage),
+        **_progress(turn.checkpoint, turn.usage, turn.dollars),
     }
     if turn.state is State.READY:
         emit(conn, WorkWaiting(turn.conversation))
@@ -156,20 +168,18 @@ def put_back(conn: Connection, turn: TurnRecord) -> None:
     conn.execute(_UPDATE, _expecting(turn) | {"tries": turn.tries - 1})
 
 
-def save(
-    conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoint, usage: Usage, *, stopped: bool
-) -> bool:
+def save(conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoint, *, stopped: bool) -> bool:
     """The one write of a running turn. Fails once it is stopped, unless the writer knows that it is."""
     if state is State.ENDED:  # No words stay here for `!forget` to miss.
         checkpoint = replace(checkpoint, asked=())
-    values = _expecting(turn) | _progress(checkpoint, usage) | {"state": state}
+    values = _expecting(turn) | _progress(checkpoint, turn.usage, turn.dollars) | {"state": state}
     return bool(conn.execute(_UPDATE if stopped else _UPDATE_UNLESS_STOPPED, values).rowcount)
 
 
 def end(conn: Connection, turn: TurnRecord) -> None:
     """Close a held turn. Its calls are forgotten here, and live on in any follow-up."""
     checkpoint = replace(turn.checkpoint, pending=())
-    save(conn, turn, State.ENDED, checkpoint, turn.usage, stopped=True)
+    save(conn, turn, State.ENDED, checkpoint, stopped=True)
 
 
 def stop(conn: Connection, turn: TurnRecord, by: str) -> None:
@@ -182,7 +192,12 @@ def usage_of(conn: Connection, conversation: int) -> Usage:
 
 
 def tokens_of(conn: Connection, person: str, since: float) -> int:
-    return _usage(conn, c.person == person, c.asked_at >= since).total
+    return _usage(conn, c.person == person, c.began_at >= since).total
+
+
+def spent_since(conn: Connection, since: float) -> Sequence[tuple[str, float]]:
+    query = select(c.payer, func.sum(c.dollars)).where(c.began_at >= since).group_by(c.payer)
+    return conn.execute(query).tuples().all()
 
 
 def _usage(conn: Connection, *conditions: Any) -> Usage:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from bot.domain.people import Tier
-from bot.domain.tools import ASK_USER, Effect, ToolFailed, ToolRule
+from bot.domain.tools import ASK_USER, Effect, Need, ToolFailed, ToolRule
 from bot.tools.catalog import Listed
 from bot.tools.scope import Scope
 
@@ -29,7 +29,7 @@ def result_page(text: str, call_id: str, offset: int, total: int) -> str:
 
 def rule(tier: Tier, effect: Effect = Effect.READ, *, hold: bool = False) -> ToolRule:
     """For a tool that shows nothing which is not in the conversation already."""
-    return ToolRule(effect, tier, audience=Tier.GUEST, hold=hold, approver="requester")
+    return ToolRule(effect, tier, Tier.GUEST, "always" if hold else "never", Need("requester"), trusted=True)
 
 
 def takes(required: dict[str, Any], optional: dict[str, Any] | None = None) -> dict[str, Any]:

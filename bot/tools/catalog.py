@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import Any
 
@@ -14,10 +13,10 @@ from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 
-from bot.config.settings import Settings
+from bot.config.settings import Settings, covers
 from bot.domain.model import ToolSpec
-from bot.domain.tools import Tool, ToolRule
-from bot.policy.rules import rule_for
+from bot.domain.tools import Effect, Tool, ToolRule
+from bot.policy import Policy
 from bot.tools.scope import Scope
 
 log = logging.getLogger(__name__)
@@ -32,8 +31,13 @@ class Listed:
     name: str
     description: str
     schema: dict[str, Any]
-    rule: ToolRule
+    rule: ToolRule | None
+    """None if it is the operator's to say."""
     run: Callable[[dict[str, Any], Scope], Awaitable[str]]
+    claimed_effect: Effect | None = None
+
+    def rule_in(self, policy: Policy) -> ToolRule:
+        return self.rule or policy.rule_for(self.name, self.claimed_effect)
 
     @property
     def definition(self) -> str:
@@ -70,21 +74,28 @@ class Catalog:
             self._validators[tool.name] = dialect(tool.schema, registry=Registry())
         return self._validators[tool.name]
 
+    def report(self, settings: Settings, policy: Policy) -> None:
+        """Tell the operator where the config and the servers do not meet."""
+        tools = self._by_name.values()
+        if undescribed := sorted(tool.name for tool in tools if not tool.rule_in(policy).described):
+            log.warning(
+                "Undescribed tools need an owner's approval for every call: %s. "
+                "Run `threadhand tools review`.",
+                ", ".join(undescribed),
+            )
+        for pattern in settings.tools:
+            if not any(covers(pattern, tool.name) for tool in tools if not tool.rule):
+                log.warning('[tools."%s"] matches no tool. Names look like server.tool.', pattern)
+        for number in policy.idle_rules(self._by_name):
+            log.warning("Rule %d matches no tool, so it guards nothing.", number)
 
-def from_servers(tools: Iterable[Tool], settings: Settings) -> list[Listed]:
-    """Also tells the operator where the config and the servers do not meet."""
-    listed = [_listed(tool, settings) for tool in tools]
-    if undescribed := sorted(tool.name for tool in listed if not tool.rule.described):
-        log.warning(
-            "Undescribed tools need an owner's approval for every call: %s. Run `threadhand tools review`.",
-            ", ".join(undescribed),
-        )
-    for pattern in settings.tools:
-        if not any(tool.name == pattern or fnmatchcase(tool.name, pattern) for tool in listed):
-            log.warning('[tools."%s"] matches no tool. Names look like server.tool.', pattern)
-    return listed
 
-
-def _listed(tool: Tool, settings: Settings) -> Listed:
-    rule = rule_for(tool.name, tool.claimed_effect, settings)
-    return Listed(tool.name, tool.description, tool.schema, rule, lambda arguments, _: tool.run(arguments))
+def from_server(tool: Tool) -> Listed:
+    return Listed(
+        tool.name,
+        tool.description,
+        tool.schema,
+        None,
+        lambda arguments, _: tool.run(arguments),
+        tool.claimed_effect,
+    )

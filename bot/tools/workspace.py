@@ -1,7 +1,6 @@
 """A conversation's files. None is ever overwritten, so the log and the outbox can point at them."""
 
 import re
-import shutil
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -49,11 +48,6 @@ class Workspace:
 
     def is_full(self) -> bool:
         return sum(file.stat().st_size for file in self._all_eras.glob("*/*/*")) >= MOST_BYTES
-
-    def erase(self) -> None:
-        """Of every era."""
-        if self._all_eras.exists():
-            shutil.rmtree(self._all_eras)
 
 
 def _safe(name: str) -> str:

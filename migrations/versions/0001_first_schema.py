@@ -27,11 +27,22 @@ def upgrade() -> None:
         sa.Column("unknown_calls", sa.Text(), nullable=False),
         sa.Column("era_from", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
-        sa.Column("bot_turns", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
     op.create_index("conversations_by_activity", "conversations", ["active_at"], unique=False)
+    op.create_table(
+        "grants",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("conversation", Id, sa.ForeignKey("conversations.id"), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+    )
+    op.create_table(
+        "switches",
+        sa.Column("key", sa.Text(), primary_key=True),
+        sa.Column("value", sa.Integer(), nullable=False),
+    )
     op.create_table(
         "cursors",
         sa.Column("key", sa.Text(), nullable=False),
@@ -127,6 +138,9 @@ def upgrade() -> None:
         sa.Column("tries", sa.Integer(), nullable=False),
         sa.Column("stopped_by", sa.Text(), nullable=True),
         sa.Column("checkpoint", sa.Text(), nullable=False),
+        sa.Column("payer", sa.Text(), nullable=False),
+        sa.Column("began_at", sa.Double(), nullable=False),
+        sa.Column("dollars", sa.Double(), nullable=False),
         sa.Column("input_tokens", sa.Integer(), nullable=False),
         sa.Column("output_tokens", sa.Integer(), nullable=False),
         sa.Column("cache_read_tokens", sa.Integer(), nullable=False),
@@ -137,7 +151,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("turns_by_person", "turns", ["person", "asked_at"], unique=False)
+    op.create_index("turns_by_time", "turns", ["began_at"], unique=False)
     op.create_index("turns_by_state", "turns", ["state", "conversation"], unique=False)
     op.create_table(
         "actions",
@@ -145,10 +159,9 @@ def upgrade() -> None:
         sa.Column("conversation", Id, nullable=False),
         sa.Column("turn", Id, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("requester", sa.Text(), nullable=False),
-        sa.Column("call", sa.Text(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
-        sa.Column("decision", sa.Text(), nullable=True),
+        sa.Column("remind_at", sa.Double(), nullable=True),
+        sa.Column("body", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["conversation"],
             ["conversations.id"],

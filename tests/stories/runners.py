@@ -98,7 +98,7 @@ class InProcess:
         world = self.world
         settings = load(world.file)
         channels = platform_channels(settings, world.env, world.clock)
-        return App(settings, channels, world.env, model=self.model, now=world.clock)
+        return App(settings, channels, world.env, model=self.model, now=world.clock, config=world.file)
 
     async def start(self):
         self.app = self.build()

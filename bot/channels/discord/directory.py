@@ -7,11 +7,11 @@ import discord
 
 from bot.channels.discord import names
 from bot.channels.discord.client import Client, Code, Rejected
-from bot.channels.discord.members import ABSENT, Members
+from bot.channels.discord.members import ABSENT, FOR_RIGHTS_SECONDS, Members
 from bot.channels.discord.recent import Recent
 from bot.channels.discord.servers import ServerChannel, Servers
 from bot.channels.discord.translate import key_of, role_of, snowflake_of
-from bot.domain.channel import Place
+from bot.domain.channel import Outsider, Place
 from bot.domain.people import Speaker, Tier
 
 
@@ -38,10 +38,12 @@ class DiscordDirectory:
     async def speaker(self, person: str, place: str) -> Speaker:
         user, where = snowflake_of(person), await self._locate(place)
         for guild in self._servers_of(where):
-            if member := await self._members.get(guild, user):
+            if member := await self._members.get(guild, user, FOR_RIGHTS_SECONDS):
                 return Speaker(person, member.display_name, self._servers.tiers[guild.id])
-        named = isinstance(where, discord.User) and where.id == user and where.display_name
-        return Speaker(person, named or person, Tier.GUEST)
+        for guild in self._servers.joined():
+            if member := await self._members.get(guild, user, FOR_RIGHTS_SECONDS):
+                return Speaker(person, member.display_name, Tier.GUEST)
+        raise Outsider
 
     async def place(self, place: str) -> Place:
         where = await self._locate(place)

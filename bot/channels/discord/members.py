@@ -11,23 +11,29 @@ from bot.channels.discord.recent import Recent
 ABSENT = (Code.UNKNOWN_MEMBER, Code.UNKNOWN_USER)
 
 _FRESH_SECONDS = 180
+FOR_RIGHTS_SECONDS = 5
+"""A message or click brings its sender's roles. Any other turn looks them up again."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Membership:
     member: discord.Member | None
+    at: float
 
 
 class Members:
     def __init__(self, client: Client, now: Callable[[], float]) -> None:
         self._client = client
+        self._now = now
         self._known: Recent[tuple[int, int], _Membership] = Recent(now, _FRESH_SECONDS)
 
     def saw(self, member: discord.Member) -> None:
-        self._known.put((member.guild.id, member.id), _Membership(member))
+        self._known.put((member.guild.id, member.id), _Membership(member, self._now()))
 
-    async def get(self, guild: discord.Guild, user: int) -> discord.Member | None:
-        if known := self._known.get((guild.id, user)):
+    async def get(
+        self, guild: discord.Guild, user: int, within: float = _FRESH_SECONDS
+    ) -> discord.Member | None:
+        if (known := self._known.get((guild.id, user))) and self._now() - known.at < within:
             return known.member
         try:
             member = await self._client.ask(("member", guild.id), lambda: guild.fetch_member(user))
@@ -35,7 +41,7 @@ class Members:
             if error.code not in ABSENT:
                 raise
             member = None
-        self._known.put((guild.id, user), _Membership(member))
+        self._known.put((guild.id, user), _Membership(member, self._now()))
         return member
 
     async def holders(self, role: discord.Role) -> set[int]:

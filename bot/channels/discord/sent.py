@@ -28,7 +28,8 @@ class Sent:
 
     async def find(self, thread: Thread, post: Post, key: str, since: float) -> MessageRef | None:
         # While the nonce holds, a resend is exact: it returns the first message, if there is one.
-        if self._by_key.get(key) or self._now() - since < _NONCE_SECONDS:
+        # A draft is not resent, though, and must be found to be deleted.
+        if self._by_key.get(key) or (self._now() - since < _NONCE_SECONDS and not post.draft):
             return self._by_key.get(key)
         # History carries no nonces. Posts go out in order, so of several alike this one is the last.
         for message in reversed(await self._history.own(thread, since)):

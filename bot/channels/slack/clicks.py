@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.channels.slack import mrkdwn
 from bot.channels.slack.api import Json
 from bot.channels.slack.incoming import key, parent_of
-from bot.domain.chat import COMMAND, Click
+from bot.domain.chat import COMMAND, EDIT_FORM, Click
 from bot.domain.people import Thread
 
 TITLE_LIMIT = 24
@@ -19,6 +19,7 @@ class Press:
     click: Click
     label: str
     trigger: str
+    verbatim: str
 
 
 def on_home(click: Click) -> bool:
@@ -38,8 +39,20 @@ def from_action(body: Json) -> Press | None:
     match body:
         case {"user": {"id": user}, "actions": [{"value": value, "action_ts": ts} as button]}:
             click = Click(f"{origin}{user}-{ts}", thread, key(user), value)
-            return Press(click, button.get("text", {}).get("text", "…"), body["trigger_id"])
+            return Press(
+                click,
+                button.get("text", {}).get("text", "…"),
+                body["trigger_id"],
+                _verbatim(body.get("message", {})),
+            )
     return None
+
+
+def _verbatim(message: Json) -> str:
+    """The post's last code block. Slack may have turned parts of it into links."""
+    parts = [part for block in message.get("blocks", ()) for part in block.get("elements", ())]
+    code = [part["elements"] for part in parts if part["type"] == "rich_text_preformatted"]
+    return "".join(piece.get("text") or piece.get("url", "") for piece in code[-1]) if code else ""
 
 
 def form(press: Press) -> Json:
@@ -47,6 +60,8 @@ def form(press: Press) -> Json:
     click, label = press.click, press.label
     title = label if len(label) <= TITLE_LIMIT else f"{label[: TITLE_LIMIT - 1]}…"
     field = {"type": "plain_text_input", "action_id": _FIELD, "multiline": True, "focus_on_load": True}
+    if press.verbatim and click.value.startswith(EDIT_FORM):
+        field["initial_value"] = press.verbatim
     return {
         "type": "modal",
         "callback_id": "form",

@@ -53,7 +53,9 @@ class SlackHistory:
         me, channel = await self._installation.identity(), id_of(thread.place)
         earlier = {m["ts"]: m for m in await self._earlier(channel, thread.id, ref.id) if m["ts"] != ref.id}
         said = [
-            found for ts in sorted(earlier, key=float) if (found := from_message(channel, earlier[ts], me))
+            found
+            for ts in sorted(earlier, key=float)
+            if (found := from_message(channel, earlier[ts], me, even_mine=ts == thread.id))
         ]
         opening = said[:1] if said and said[0].ref.id == thread.id else []
         return opening + said[max(len(opening), len(said) - most + len(opening)) :]

@@ -42,9 +42,9 @@ def from_event(event: Json, me: Identity) -> Incoming | Changed | None:
     return None
 
 
-def from_message(channel: str, message: Json, me: Identity) -> Incoming | None:
+def from_message(channel: str, message: Json, me: Identity, *, even_mine: bool = False) -> Incoming | None:
     author = message.get("user") or message.get("bot_id")  # A webhook has no user.
-    if not author or me.wrote(message) or message.get("subtype") not in _SPOKEN:
+    if not author or (me.wrote(message) and not even_mine) or message.get("subtype") not in _SPOKEN:
         return None
     ts, direct = message["ts"], is_direct(channel)
     text, mentions = _words(message, me)

@@ -14,7 +14,10 @@ from bot.config.settings import Settings
 from bot.domain.checkup import Verdict, ok
 from bot.domain.errors import SetupError
 from bot.domain.tools import Tool
-from bot.tools.catalog import Listed, from_servers
+from bot.policy import Policy
+from bot.tools.builtins import builtins
+from bot.tools.files import file_tools
+from bot.tools.catalog import Catalog, Listed, from_server
 
 
 def doctor(config: Path) -> None:
@@ -55,4 +58,6 @@ async def _tools(settings: Settings, report: Report) -> list[Listed]:
     if not settings.mcp:
         report.add(ok("None is configured, so the agent has only its built-in tools."))
     await asyncio.gather(*(report.run(agent.server(n, settings, os.environ, tools)) for n in settings.mcp))
-    return from_servers(tools, settings)
+    listed = list(map(from_server, tools))
+    Catalog([*listed, *builtins(0), *file_tools(0)]).report(settings, Policy(settings))
+    return listed

@@ -11,6 +11,7 @@ from bot.delivery.connections import Connections
 from bot.domain.checkup import Check, Checkup, failure, ok, warning
 from bot.domain.errors import SetupError
 from bot.domain.people import Tier, platform_of
+from bot.policy import Policy
 from bot.tools.catalog import Listed
 
 # By name, so that an SDK is imported only if its platform is in use.
@@ -86,7 +87,8 @@ async def _audiences(checkup: Checkup, settings: Settings, tools: Sequence[Liste
     async for place, name in checkup.places():
         places[await people.clearance(place)].append(f"{name} ({place})")
     if guests := places.get(Tier.GUEST):
-        off = [tool.name for tool in tools if tool.rule.audience > Tier.GUEST]
+        policy = Policy(settings)
+        off = [tool.name for tool in tools if tool.rule_in(policy).audience > Tier.GUEST]
         yield (warning if off or not tools else ok)(_open_to_guests(guests, off, bool(tools)))
     elif places:
         yield ok("No channel is open to guests.")

@@ -21,7 +21,7 @@ def who_you_are(speaker: Speaker) -> str:
 
 
 def needs_thread(command: str) -> str:
-    return f"That is about one conversation. Type `!{command}` in its thread."
+    return f"That is about one conversation. Write `!{command}` there, as an ordinary message."
 
 
 def command_taken(command: str) -> str:

@@ -53,9 +53,11 @@ class FakeModel(Server):
         self._runner.server.handler_cancellation = True
         return self
 
+    price = "price = { input = 1, output = 5 }\n"
+
     @property
     def config(self):
-        return f'[model]\napi = "{self.api}"\nname = "{self.name}"\nbase_url = "{self.url}/v1"\n'
+        return f'[model]\napi = "{self.api}"\nname = "{self.name}"\nbase_url = "{self.url}/v1"\n{self.price}'
 
     @property
     def env(self):

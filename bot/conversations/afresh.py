@@ -1,0 +1,21 @@
+"""Starting afresh: the only thing that raises a conversation's trust floor, or lowers its audience."""
+
+from sqlalchemy import Connection
+
+from bot.conversations import cards, offers
+from bot.store import actions, conversations, grants, inbox, log
+
+
+class Exposed(Exception):
+    """The conversation holds results that not everyone who can now read its place may see."""
+
+
+def start(conn: Connection, id: int, first: int, now: float) -> None:
+    """`first` is the log entry with which the new context and workspace begin."""
+    for action in actions.pending(conn, id):
+        cards.close(conn, action, actions.State.WITHDRAWN, now)
+    for item in inbox.parked(conn, id):
+        offers.retract(conn, item)
+    grants.erase(conn, id)
+    log.drop_all_results(conn, id)
+    conversations.update(conn, id, context_from=first, era_from=first)

@@ -1,0 +1,89 @@
+"""Daily spending, by the UTC day. Each turn's row holds its cost, and this keeps the sums at hand."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from bot.config.settings import Limits
+from bot.domain.people import Tier
+from bot.providers.prices import Prices
+from bot.store import switches, turns
+
+DAY = 24 * 3600
+EVERYONE = "everyone"
+SCHEDULE = "schedule:"
+"""What a schedule's name follows, as a payer. A person pays under their identity."""
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    payer: str
+    spent: float
+    cap: float
+
+
+class OverBudget(Exception):
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+
+
+class Paused(Exception):
+    """The turn is put back, and goes on at `!resume`."""
+
+
+class Budgets:
+    def __init__(self, prices: Prices, now: Callable[[], float]) -> None:
+        self.prices = prices
+        self._now = now
+        self._spent: defaultdict[tuple[int, str], float] = defaultdict(float)
+        self.switches: dict[str, int] = {}
+
+    @property
+    def paused(self) -> bool:
+        return bool(self.switches.get(switches.PAUSED))
+
+    @property
+    def _day(self) -> int:
+        return int(self._now() // DAY)
+
+    def load(self, conn: Connection) -> None:
+        self._spent.clear()
+        self.switches = switches.read(conn)
+        for payer, dollars in turns.spent_since(conn, self._day * DAY):
+            self.charge(payer, dollars)
+
+    def charge(self, payer: str, dollars: float) -> None:
+        if ((day := self._day), EVERYONE) not in self._spent:
+            self._spent.clear()
+        for who in (payer, EVERYONE):
+            self._spent[day, who] += dollars
+
+    def of(self, payer: str, tier: Tier, limits: Limits) -> Budget:
+        if payer == EVERYONE:
+            cap = limits.dollars_per_day
+        elif payer.startswith(SCHEDULE):
+            cap = limits.dollars_per_schedule_per_day
+        else:
+            cap = (
+                limits.dollars_per_guest_per_day if tier <= Tier.GUEST else limits.dollars_per_person_per_day
+            )
+        raised = self.switches.get(self._raised(payer), 0)
+        return Budget(payer, self._spent.get((self._day, payer), 0), cap * (1 + raised))
+
+    def check(self, payer: str, tier: Tier, limits: Limits) -> None:
+        for who in (payer, EVERYONE):
+            if (budget := self.of(who, tier, limits)).spent >= budget.cap:
+                raise OverBudget(budget)
+
+    def raise_limit(self, conn: Connection, payer: str) -> None:
+        """By its configured amount, for today."""
+        stored, key = switches.read(conn), self._raised(payer)
+        for old in stored.keys() - {switches.PAUSED}:
+            if not old.startswith(self._raised("")):
+                switches.put(conn, old, 0)
+        switches.put(conn, key, stored.get(key, 0) + 1)
+
+    def _raised(self, payer: str) -> str:
+        return f"raised:{self._day}:{payer}"

@@ -1,0 +1,100 @@
+"""How a card looks. Arguments are shown so that they can neither fake its text nor hide a character."""
+
+import json
+from collections.abc import Sequence
+
+from bot.domain import voice
+from bot.domain.chat import EDIT_FORM, FORM, Button, File, Post
+from bot.domain.messages import Outcome
+from bot.store.actions import Action, State
+
+INLINE_UNITS = 1000
+"""Arguments longer than this, in UTF-16 units, go in a file: Discord's whole message is 2,000."""
+FILE = "arguments.json"
+
+
+def card(action: Action, outcomes: Sequence[Outcome] = ()) -> Post:
+    if action.call.is_question:
+        return _question(action)
+    calls, who, pending = action.calls, action.requester, action.state is State.PENDING
+    lines = [voice.edited_by(action.editor.name)] if action.editor else []
+    lines += _terms(action) if pending else [verdict(action, outcomes)]
+    batch = [{"tool": call.tool, "arguments": call.arguments} for call in calls]
+    shown = _written(batch if len(calls) > 1 else action.call.arguments)
+    if attached := len(shown.encode("utf-16-le")) > 2 * INLINE_UNITS:
+        lines.append(voice.arguments_attached(FILE, len(shown)))
+    return Post(
+        voice.card([call.tool for call in calls], who.name, who.person, lines, pending=pending),
+        verbatim="" if attached else shown,
+        buttons=_buttons(action, editable=len(calls) == 1 and not attached) if pending else (),
+        file=File(FILE, shown) if attached and pending else None,
+    )
+
+
+def on_page(action: Action) -> Post:
+    """A page holds no file, and nobody may approve what they cannot see."""
+    post = card(action)
+    if post.file:
+        return Post(f"{post.text}\n- {voice.DECIDE_ON_THE_CARD}")
+    return Post(post.text, post.verbatim, tuple(b for b in post.buttons if not b.value.startswith(EDIT_FORM)))
+
+
+def verdict(action: Action, outcomes: Sequence[Outcome] = ()) -> str:
+    decision = action.decision
+    match action.state:
+        case State.APPROVED | State.DENIED if decision and action.call.is_question:
+            return voice.answered(decision.answer) if action.state is State.APPROVED else voice.SKIPPED
+        case State.APPROVED:
+            return voice.approved([vote.by.name for vote in action.votes], outcomes, granted=action.granted)
+        case State.DENIED if decision:
+            return voice.denied(decision.by.name, decision.answer)
+        case State.REPLACED:
+            return voice.REPLACED
+    return voice.EXPIRED if action.state is State.EXPIRED else voice.WITHDRAWN
+
+
+def _terms(action: Action) -> list[str]:
+    reason = voice.all_reasons([call.reason for call in action.calls])
+    votes = [voice.votes_so_far([vote.by.name for vote in action.votes])] if action.votes else []
+    return [*voice.card_terms(reason, action.call.needs, action.expires_at), *votes]
+
+
+def _buttons(action: Action, *, editable: bool) -> tuple[Button, ...]:
+    id = action.id
+    return (
+        Button(voice.APPROVE, f"approve:{id}", "primary"),
+        Button(voice.DENY, f"deny:{id}", "danger"),
+        *([Button(voice.ALLOW_FOR_AN_HOUR, f"grant:{id}")] if action.grantable else []),
+        Button(voice.DENY_WITH_REASON, f"{FORM}deny:{id}"),
+        *([Button(voice.EDIT, f"{EDIT_FORM}{id}")] if editable else []),
+        Button(voice.WITHDRAW, f"withdraw:{id}"),
+    )
+
+
+def _question(action: Action) -> Post:
+    arguments, name, id = action.call.arguments, action.requester.name, action.id
+    if action.state is not State.PENDING:
+        return Post(voice.question(name, arguments["question"], verdict(action)))
+    choices = enumerate(arguments.get("choices", ()))
+    buttons = [Button(" ".join(choice.split()), f"choose:{id}:{n}", "primary") for n, choice in choices]
+    buttons.append(Button(voice.OTHER if buttons else voice.ANSWER, f"{FORM}answer:{id}"))
+    buttons.append(Button(voice.SKIP, f"deny:{id}"))
+    return Post(voice.question(name, arguments["question"]), buttons=tuple(buttons))
+
+
+def _written(arguments: object) -> str:
+    """JSON of the same meaning, in which no character is hidden and none can end a code block."""
+    text = json.dumps(arguments, indent=2, ensure_ascii=False)
+    hidden = {char for char in set(text) if _is_hidden(char)} - {"\n"}
+    return text.translate(
+        {ord(char): json.dumps(char)[1:-1] for char in hidden} | {0x60: r"\u0060", 0x7F: r"\u007f"}
+    )
+
+
+_BLANK = "\u034f\u115f\u1160\u17b4\u17b5\u180b\u180c\u180d\u180f\u2800\u3164\uffa0"
+"""Printable to Python, and invisible on a screen. So are variation selectors."""
+
+
+def _is_hidden(char: str) -> bool:
+    selector = "\ufe00" <= char <= "\ufe0f" or "\U000e0100" <= char <= "\U000e01ef"
+    return not char.isprintable() or selector or char in _BLANK

@@ -1,0 +1,120 @@
+"""What the buttons on a card do. Each returns what only the person who pressed it should see."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from bot.conversations import card_view, cards, granting
+from bot.domain import voice
+from bot.domain.people import Speaker
+from bot.domain.tools import Need
+from bot.policy import Policy
+from bot.store import actions
+from bot.store.actions import Action, Decision, State
+from bot.store.audit import Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Press:
+    action: Action
+    decision: Decision
+    """Its `answer` is what was typed in the form, or the number of a choice."""
+    policy: Policy
+    now: float
+
+
+def waiting(conn: Connection, id: str, now: float) -> Action | str:
+    """The card, or why it can no longer be decided."""
+    cards.tend(conn, now)
+    if not (action := actions.get(conn, id)):
+        return voice.CARD_GONE
+    return action if action.state is State.PENDING else voice.too_late(card_view.verdict(action))
+
+
+def press(conn: Connection, verb: str, id: str, decision: Decision, policy: Policy, now: float) -> str | None:
+    if isinstance(action := waiting(conn, id, now), str):
+        return action
+    if action.call.is_question and decision.by.person != action.requester.person:
+        return voice.NOT_YOUR_QUESTION
+    handler = (_ON_A_QUESTION if action.call.is_question else _ON_A_CALL).get(verb)
+    return handler(conn, Press(action, decision, policy, now)) if handler else voice.BUTTON_SPENT
+
+
+def lacking(policy: Policy, action: Action, needs: Sequence[Need], voters: Sequence[Speaker]) -> int:
+    return policy.missing(
+        needs, [v for v in voters if not _is_author(policy, action, needs, v)], action.requester.person
+    )
+
+
+def _is_author(policy: Policy, action: Action, needs: Sequence[Need], voter: Speaker) -> bool:
+    """Where a call takes a second person, rewriting it is as good as asking for it."""
+    editors = {policy.identity(editor.person) for editor in action.editors}
+    return policy.identity(voter.person) in editors and not all(need.self_approval for need in needs)
+
+
+def _approve(conn: Connection, press: Press) -> str | None:
+    action, policy, voter, needs = press.action, press.policy, press.decision.by, press.action.call.needs
+    if not policy.may_vote(needs, voter, action.requester.person):
+        return voice.cannot_decide(needs)
+    if _is_author(policy, action, needs, voter):
+        return voice.EDITOR_CANNOT_APPROVE
+    others = [
+        vote for vote in action.votes if policy.identity(vote.by.person) != policy.identity(voter.person)
+    ]
+    voted = replace(action, votes=(*others, press.decision))
+    if more := lacking(policy, voted, needs, [vote.by for vote in voted.votes]):
+        if len(others) == len(action.votes):
+            actions.update(conn, voted)
+            cards.record(conn, voted, Kind.VOTED, press.decision, press.now)
+            cards.show(conn, voted)
+        return voice.vote_counted(more)
+    cards.settle(conn, voted, State.APPROVED, press.now, press.decision)
+    return None
+
+
+def _grant(conn: Connection, press: Press) -> str | None:
+    action = press.action
+    if not action.grantable:
+        return voice.BUTTON_SPENT
+    if lacking(press.policy, action, action.call.needs, [press.decision.by]):
+        return voice.cannot_decide(action.call.needs)
+    granting.give(conn, action, press.decision, press.now)
+    return _approve(conn, replace(press, action=replace(action, granted=True)))
+
+
+def _deny(conn: Connection, press: Press) -> str | None:
+    action = press.action
+    if not press.policy.may_deny(action.call.needs, press.decision.by, action.requester.person):
+        return voice.cannot_decide(action.call.needs)
+    cards.settle(conn, action, State.DENIED, press.now, press.decision)
+    return None
+
+
+def _withdraw(conn: Connection, press: Press) -> str | None:
+    if press.policy.identity(press.decision.by.person) != press.policy.identity(
+        press.action.requester.person
+    ):
+        return voice.NOT_YOUR_BUTTON
+    cards.settle(conn, press.action, State.WITHDRAWN, press.now, press.decision)
+    return None
+
+
+def _answer(conn: Connection, press: Press) -> str | None:
+    if not press.decision.answer:
+        return voice.EMPTY_ANSWER
+    cards.settle(conn, press.action, State.APPROVED, press.now, press.decision)
+    return None
+
+
+def _choose(conn: Connection, press: Press) -> str | None:
+    choices = {str(n): choice for n, choice in enumerate(press.action.call.arguments.get("choices", ()))}
+    return _answer(
+        conn, replace(press, decision=replace(press.decision, answer=choices.get(press.decision.answer, "")))
+    )
+
+
+Handler = Callable[[Connection, Press], str | None]
+_ON_A_CALL: dict[str, Handler] = {"approve": _approve, "grant": _grant, "deny": _deny, "withdraw": _withdraw}
+_ON_A_QUESTION: dict[str, Handler] = {"answer": _answer, "choose": _choose, "deny": _deny}
+VERBS = _ON_A_CALL.keys() | _ON_A_QUESTION.keys()

@@ -1,0 +1,78 @@
+"""Takes up a changed config file without a restart. A bad one changes nothing, and the owners are told."""
+
+import asyncio
+import logging
+from pathlib import Path
+from secrets import token_hex
+
+from sqlalchemy import Connection
+
+from bot.config.load import load
+from bot.config.settings import Settings
+from bot.conversations.services import Services
+from bot.domain import voice
+from bot.domain.chat import Post
+from bot.domain.errors import SetupError
+from bot.store import audit, conversations, outbox
+
+log = logging.getLogger(__name__)
+
+LIVE = ("people", "places", "tools", "rules", "retention_days")
+_FIXED_LIMITS = ("steps_per_turn", "running_turns")
+
+
+class Reloader:
+    def __init__(self, services: Services, file: Path) -> None:
+        self._services = services
+        self._file = file
+        self._seen = self._taken = self._read()
+
+    def _read(self) -> bytes | None:
+        try:
+            return self._file.read_bytes()
+        except OSError:
+            return None
+
+    async def look(self) -> None:
+        """A change counts once two looks agree, since half a file can be valid, and looser."""
+        before, self._seen = self._seen, self._read()
+        if self._seen == before != self._taken:
+            self._taken = before
+            await self._reload()
+
+    async def _reload(self) -> None:
+        services = self._services
+        try:
+            fresh = await asyncio.to_thread(load, self._file)
+            services.connections.require_owner(fresh.people.owner)
+        except SetupError as error:
+            log.error("The changed config is not used:\n%s", error)
+            mistakes = services.clean(str(error).replace(f"{self._file}: ", ""))
+            await services.db.run(
+                _tell, await services.people.owners(), voice.bad_config(mistakes), services.now()
+            )
+            return
+        services.adopt(settings := _live_part(services.settings, fresh))
+        services.agent.executor.catalog.report(settings, services.policy)
+        log.info(
+            "The config was reloaded.%s", "" if settings == fresh else " Some of its changes need a restart."
+        )
+        await services.db.run(audit.record, audit.Entry(services.now(), audit.Kind.RELOADED, ""))
+
+
+def _live_part(old: Settings, new: Settings) -> Settings:
+    limits = new.limits.model_copy(update={key: getattr(old.limits, key) for key in _FIXED_LIMITS})
+    # Vouching for a server is policy, but how it runs is not.
+    mcp = {
+        name: server.model_copy(
+            update={key: getattr(new.mcp.get(name), key, False) for key in ("trusted", "trust_annotations")}
+        )
+        for name, server in old.mcp.items()
+    }
+    return old.model_copy(update={**{key: getattr(new, key) for key in LIVE}, "limits": limits, "mcp": mcp})
+
+
+def _tell(conn: Connection, owners: list[str], text: str, now: float) -> None:
+    notices = conversations.create_unopened(conn, f"notice:{token_hex(8)}", "", "", "", now)
+    for owner in owners:
+        outbox.add(conn, notices.id, Post(text), now, recipient=owner)

@@ -1,0 +1,20 @@
+"""What owners set from chat: the pause, and each day's raised limits."""
+
+from sqlalchemy import Connection, select
+
+from bot.store.signals import Switched, emit
+from bot.store.tables import switches as table
+
+PAUSED = "paused"
+
+
+def read(conn: Connection) -> dict[str, int]:
+    return dict(conn.execute(select(table)).tuples().all())
+
+
+def put(conn: Connection, key: str, value: int) -> None:
+    """Zero is the same as never set."""
+    conn.execute(table.delete().where(table.c.key == key))
+    if value:
+        conn.execute(table.insert(), {"key": key, "value": value})
+    emit(conn, Switched(key, value))
