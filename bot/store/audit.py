@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from hashlib import sha256
 from secrets import token_bytes
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
@@ -73,6 +73,7 @@ _CONTEXT = select(
     *(_WHERE.with_only_columns(conversations.c[name]).scalar_subquery() for name in ("place", "thread")),
 )
 _INSERT = table.insert()
+_DECODER = json.JSONDecoder(parse_constant=str)
 
 
 def digest(salt: bytes, value: str) -> bytes:
@@ -99,6 +100,11 @@ def record(conn: Connection, entry: Entry, *, erased: int = 0) -> None:
 def _dump(content: Mapping[str, Any]) -> str:
     """A lone surrogate, which no database takes, becomes its JSON escape."""
     return json.dumps(dict(content), ensure_ascii=False).encode(errors="backslashreplace").decode()
+
+
+def load(content: str) -> dict[str, Any]:
+    """NaN and Infinity come back as text, since other readers of JSON refuse them."""
+    return cast(dict[str, Any], _DECODER.decode(content))
 
 
 def erase(conn: Connection, part: str, *conditions: ColumnElement[bool]) -> int:

@@ -8,8 +8,8 @@ twice, when another in its batch fails, so it must change nothing but the databa
 import asyncio
 import logging
 import sqlite3
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -22,7 +22,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 from bot.domain.errors import SetupError
 from bot.domain.workers import Workers, backoff
 from bot.store.files import DATABASE, engine_lock
-from bot.store.schema import upgrade
+from bot.store.schema import revision_of, upgrade
 from bot.store.signals import Erased, Signal
 
 log = logging.getLogger(__name__)
@@ -40,26 +40,37 @@ class StoreUnavailable(Exception):
     """The disk is full or the database is locked. Nothing was stored."""
 
 
-class _Link(aiosqlite.Connection):
-    """An aiosqlite connection whose thread takes whole functions, with SQLAlchemy Core inside them."""
+def _connect(path: Path) -> sqlite3.Connection:
+    with suppress(FileExistsError):  # Closing a file that SQLite has open would drop its locks.
+        path.touch(mode=0o600, exist_ok=False)  # The write-ahead log takes the same mode.
+    return sqlite3.connect(path, BUSY_SECONDS, isolation_level=None)
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(partial(sqlite3.connect, path, BUSY_SECONDS, isolation_level=None), 64)
 
-    async def call(self, function: Callable[[], T]) -> T:
-        return cast(T, await self._execute(function))  # type: ignore[no-untyped-call]
+class Session:
+    """One connection, with SQLAlchemy Core on it. It blocks, and stays on the thread that made it."""
 
-    def prepare(self) -> None:
+    def __init__(self, raw: sqlite3.Connection) -> None:
+        self._raw = raw
         for pragma in PRAGMAS:
-            self._conn.execute(f"PRAGMA {pragma}")
-        engine = create_engine(
-            "sqlite://", creator=lambda: self._conn, poolclass=StaticPool, hide_parameters=True
-        )
+            raw.execute(f"PRAGMA {pragma}")
+        engine = create_engine("sqlite://", creator=lambda: raw, poolclass=StaticPool, hide_parameters=True)
         self._core = engine.connect()
-        self._commit([upgrade])
+        self._holds_erased = False
+        self._version = self._data_version()
 
     def release(self) -> None:
         self._core.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """For reading. It holds up no writer, but keeps erased text in the write-ahead log while it lasts."""
+        with self._core.begin():
+            self._raw.execute("BEGIN")
+            yield self._core
+
+    def run(self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """One transaction, whose signals nobody hears."""
+        return cast(T, self._commit([lambda conn: work(conn, *args, **kwargs)])[0][0])
 
     def run_batch(self, batch: list[Work]) -> list[Done]:
         try:
@@ -74,24 +85,67 @@ class _Link(aiosqlite.Connection):
     def _commit(self, batch: list[Work]) -> list[Done]:
         done: list[Done] = []
         with self._core.begin():
-            self._conn.execute("BEGIN IMMEDIATE")
+            self._raw.execute("BEGIN IMMEDIATE")
             for work in batch:
                 signals = self._core.info["signals"] = []
                 done.append((work(self._core), None, signals))
-        if any(isinstance(signal, Erased) for _, _, signals in done for signal in signals):
-            self._drop_old_pages()
+        if self._holds_erased or any(isinstance(signal, Erased) for *_, sent in done for signal in sent):
+            self.drop_old_pages()
         return done
 
-    def _drop_old_pages(self) -> None:
-        """Erased text would otherwise linger in the write-ahead log."""
+    def drop_old_pages(self) -> bool:
+        """Erased text lingers in the write-ahead log. If a reader is in the way, later commits try again."""
+        self._holds_erased = True
+        self._raw.execute("PRAGMA busy_timeout=0")
         try:
-            self._conn.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._holds_erased = bool(self._raw.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
         except sqlite3.OperationalError as error:
             log.warning("Erased text stays in the write-ahead log for now: %s", error)
+        self._raw.execute(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
+        return not self._holds_erased
+
+    def rebuild(self) -> None:
+        """`secure_delete` misses the odd copy that a row left behind when it moved to another page.
+
+        Writers wait meanwhile, so this is not for the engine.
+        """
+        self._raw.execute("VACUUM")
+
+    def changed_elsewhere(self) -> bool:
+        if self._holds_erased:  # An idle engine has no later commit.
+            self.drop_old_pages()
+        before = self._version
+        with suppress(sqlite3.OperationalError):  # The next look sees the change.
+            self._version = self._data_version()
+        return self._version != before
+
+    def _data_version(self) -> int:
+        return cast(int, self._raw.execute("PRAGMA data_version").fetchone()[0])
+
+
+class _Link(aiosqlite.Connection):
+    """An aiosqlite connection whose thread takes whole functions."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(partial(_connect, path), 64)
+
+    async def call(self, function: Callable[[], T]) -> T:
+        return cast(T, await self._execute(function))  # type: ignore[no-untyped-call]
+
+    def prepare(self) -> None:
+        self.session = Session(self._conn)
+        self.session.run(upgrade)
 
 
 def _cause(error: Exception) -> str:
     return str(error.orig if isinstance(error, DBAPIError) else error)
+
+
+def _unusable(path: Path, error: Exception) -> SetupError:
+    return SetupError(
+        f"The database {path} cannot be opened: {_cause(error)}. Check the disk and the "
+        "file's permissions, or bring back a backup with `threadhand restore`."
+    )
 
 
 class Database:
@@ -128,9 +182,13 @@ class Database:
                 log.error("The database cannot be written (%s). Work waits until it can.", error)
                 await asyncio.sleep(min(5, backoff(next(failures))))
 
+    async def changed_elsewhere(self) -> bool:
+        """Whether another process has committed since the last call. Its signals did not reach this one."""
+        return await self._link.call(self._link.session.changed_elsewhere)
+
     async def _commit_waiting(self, _key: str, _woken: asyncio.Event) -> None:
         batch, self._waiting = self._waiting, []
-        done = await self._link.call(partial(self._link.run_batch, [work for work, _ in batch]))
+        done = await self._link.call(partial(self._link.session.run_batch, [work for work, _ in batch]))
         for (_, future), (result, error, signals) in zip(batch, done, strict=True):
             for signal in signals:
                 self.on_signal(signal)
@@ -143,7 +201,7 @@ class Database:
 
     async def close(self) -> None:
         await self._committer.idle()
-        await self._link.call(self._link.release)
+        await self._link.call(self._link.session.release)
 
 
 @asynccontextmanager
@@ -156,11 +214,8 @@ async def open_database(data_dir: Path) -> AsyncIterator[Database]:
             try:
                 await link
                 await link.call(link.prepare)
-            except (sqlite3.Error, DBAPIError) as error:
-                raise SetupError(
-                    f"The database {path} cannot be opened: {_cause(error)}. Check the disk and the "
-                    "file's permissions, or bring back a backup with `threadhand restore`."
-                ) from None
+            except (OSError, sqlite3.Error, DBAPIError) as error:
+                raise _unusable(path, error) from None
             database = Database(link)
             try:
                 yield database
@@ -168,3 +223,24 @@ async def open_database(data_dir: Path) -> AsyncIterator[Database]:
                 await database.close()
         finally:
             await link.close()
+
+
+@contextmanager
+def beside_engine(data_dir: Path) -> Iterator[Session]:
+    """The database, for a command that works whether or not an engine is running."""
+    path = data_dir / DATABASE
+    missing = SetupError(f"There is no database in {data_dir} yet. Check data_dir in the config.")
+    if not path.is_file():
+        raise missing
+    try:
+        with closing(_connect(path)) as raw:
+            session = Session(raw)
+            try:
+                with session.snapshot() as conn:
+                    if not revision_of(conn):
+                        raise missing
+                yield session
+            finally:
+                session.release()
+    except (sqlite3.Error, DBAPIError) as error:
+        raise _unusable(path, error) from None

@@ -1,12 +1,13 @@
 """A conversation's ordered log, and the tool results that were too long to go in it whole."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, or_, select
 
-from bot.domain.messages import Entry
+from bot.domain.messages import Entry, Summary
 from bot.store.codec import Json
 from bot.store.tables import events, results
 
@@ -17,6 +18,13 @@ _READ = (
     .order_by(events.c.seq)
 )
 _APPEND = events.insert()
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    seq: int
+    turn: int
+    entry: Entry
 
 
 def read(conn: Connection, conversation: int, seq: int) -> list[Entry]:
@@ -39,9 +47,61 @@ def end(conn: Connection, conversation: int) -> int | None:
     return conn.execute(last).scalar()
 
 
+def rows(conn: Connection, conversation: int, seq: int = 0, most: int | None = None) -> list[Logged]:
+    return _logged(conn, _of(conversation).where(events.c.seq >= seq).order_by(events.c.seq).limit(most))
+
+
+def made_from(conn: Connection, conversation: int, sources: Iterable[int]) -> list[Logged]:
+    """The entries that are one of these messages, or hold it as an open request."""
+    named = or_(*(events.c.body.contains(f'"source":{source},') for source in sources))
+    return _logged(conn, _of(conversation).where(named).order_by(events.c.seq))
+
+
+def naming(person: str) -> ColumnElement[bool]:
+    return events.c.body.contains(f'"person":"{person}"', autoescape=True)
+
+
+def last_summary(conn: Connection, conversation: int, seq: int) -> Summary | None:
+    """The latest, if it is not before `seq`."""
+    query = _of(conversation).where(events.c.seq >= seq, events.c.body.endswith('"kind":"summary"}'))
+    found = _logged(conn, query.order_by(events.c.seq.desc()).limit(1))
+    return next((row.entry for row in found if isinstance(row.entry, Summary)), None)
+
+
+def _of(conversation: int) -> Select[Any, Any, Any]:
+    return select(events.c.seq, events.c.turn, events.c.body).where(events.c.conversation == conversation)
+
+
+def _logged(conn: Connection, query: Select[Any, Any, Any]) -> list[Logged]:
+    return [Logged(seq, turn, _ENTRY.load(body)) for seq, turn, body in conn.execute(query)]
+
+
+def rewrite(conn: Connection, conversation: int, entries: Mapping[int, Entry]) -> None:
+    """By position. The caller raises the conversation's revision."""
+    update = events.update().where(events.c.conversation == conversation, events.c.seq == bindparam("seq_"))
+    if entries:
+        conn.execute(update, [{"seq_": seq, "body": _ENTRY.dump(entry)} for seq, entry in entries.items()])
+
+
+def drop_before(conn: Connection, conversation: int, seq: int) -> None:
+    conn.execute(events.delete().where(events.c.conversation == conversation, events.c.seq < seq))
+
+
+def drop_results_of(conn: Connection, conversation: int, call_ids: Iterable[str]) -> None:
+    delete = results.delete().where(
+        results.c.conversation == conversation, results.c.call_id == bindparam("id_")
+    )
+    if ids := [{"id_": id} for id in call_ids]:
+        conn.execute(delete, ids)
+
+
 def keep_result(conn: Connection, conversation: int, call_id: str, text: str) -> None:
     conn.execute(results.delete().where(results.c.conversation == conversation, results.c.call_id == call_id))
     conn.execute(results.insert(), {"conversation": conversation, "call_id": call_id, "text": text})
+
+
+def drop_all_results(conn: Connection, conversation: int) -> None:
+    conn.execute(results.delete().where(results.c.conversation == conversation))
 
 
 def read_result(
