@@ -169,7 +169,7 @@ def _report(config: Path, wanted: Filter) -> None:
     print(_table("Requester", people), _table("Tool", tools), sep="\n\n")
     for tool, cards in tools.items():
         approved = cards.ended[Kind.APPROVED]
-        if approved >= ENOUGH_CARDS and not (cards.ended[Kind.DENIED] or cards.edited):
+        if approved >= ENOUGH_CARDS and not (cards.ended[Kind.DENIED] or cards.ended[Kind.EDITED]):
             print(
                 f"\n{_inert(tool or '')} was approved {approved:,} times, and never denied or edited. "
                 'An allow rule, or hold = "if_untrusted", would spare most of its cards.'
@@ -177,11 +177,11 @@ def _report(config: Path, wanted: Filter) -> None:
 
 
 def _table(title: str, counts: Mapping[str | None, Cards]) -> str:
-    rows = [[title, "Cards", *(kind.title() for kind in ENDINGS), "Edited", "Approval rate"]]
+    rows = [[title, "Cards", *(kind.title() for kind in ENDINGS), "Approval rate"]]
     for key, cards in sorted(counts.items(), key=lambda item: (-item[1].total, item[0] or "")):
         approved = cards.ended[Kind.APPROVED]
         decided = approved + cards.ended[Kind.DENIED]
-        numbers = (cards.total, *(cards.ended[kind] for kind in ENDINGS), cards.edited)
+        numbers = (cards.total, *(cards.ended[kind] for kind in ENDINGS))
         rate = f"{100 * approved // decided}%" if decided else "-"
         rows.append([_inert(key or ERASED), *(f"{number:,}" for number in numbers), rate])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))

@@ -46,7 +46,7 @@ def erase(config: Path, person: str, yes: bool, wait: float) -> None:
             _confirm(traces)
             traces = _find(session, person)
         removed, busy = _from_conversations(session, traces, data_dir, wait)
-        entries = session.run(erasure.from_the_rest, person, time.time())
+        entries = session.run(erasure.from_the_rest, traces, time.time())
         print(f"Erased from {person}: {_listed(removed, entries)}.\n{STAYS}")
         for folder in sorted(data_dir.glob(f"{SET_ASIDE}*")):
             print(f"- {folder}, which a restore set aside")

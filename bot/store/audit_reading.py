@@ -11,7 +11,8 @@ from bot.domain.tools import ASK_USER
 from bot.store.audit import FACTS, GENESIS, Kind, c, digest, link
 
 PAGE = 1000
-ENDINGS = (Kind.APPROVED, Kind.DENIED, Kind.EXPIRED, Kind.WITHDRAWN)
+ENDINGS = (Kind.APPROVED, Kind.DENIED, Kind.EXPIRED, Kind.WITHDRAWN, Kind.EDITED)
+"""An edit ends a card, and opens another."""
 FIELDS = (
     *("seq", "at", "kind", "person", "place", "thread", "conversation"),
     *("tool", "action", "call", "content", "hash"),
@@ -101,7 +102,6 @@ class Cards:
 
     total: int = 0
     ended: Counter[Kind] = field(default_factory=Counter)
-    edited: int = 0
 
 
 def cards(conn: Connection, wanted: Filter) -> tuple[dict[str | None, Cards], dict[str | None, Cards]]:
@@ -110,14 +110,12 @@ def cards(conn: Connection, wanted: Filter) -> tuple[dict[str | None, Cards], di
         action: Kind(kind)
         for action, kind in conn.execute(select(c.action, c.kind).where(c.kind.in_(ENDINGS)))
     }
-    edited = set(conn.scalars(select(c.action).where(c.kind == Kind.EDITED)))
     held = (c.kind == Kind.HELD, c.tool != ASK_USER, *wanted.conditions())
 
     def count(by: ColumnElement[Any]) -> dict[str | None, Cards]:
         counts: dict[str | None, Cards] = defaultdict(Cards)
         for key, action in conn.execute(select(by, c.action).where(*held).distinct()):
             counts[key].total += 1
-            counts[key].edited += action in edited
             if action in ended:
                 counts[key].ended[ended[action]] += 1
         return counts

@@ -108,7 +108,9 @@ class Log:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
         said = Said(speaker, text, at, item.id, files=files, trust=Trust(speaker.tier))
-        turn = turns.TurnRecord(self.id, f"r{item.id}", turns.Purpose.ANSWER, state, speaker, at)
+        turn = turns.TurnRecord(
+            self.id, f"r{item.id}", turns.Purpose.ANSWER, state, speaker, at, speaker.person, at
+        )
         if state is not turns.State.ENDED:
             turn = replace(turn, checkpoint=turns.Checkpoint(asked=(said,)))
         self.turn = self.run(turns.add, turn)

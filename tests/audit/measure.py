@@ -1,4 +1,4 @@
-"""`python -m tests.audit.measure`: the audit trail and erasure, on 100,000 entries and as many in the logs."""
+"""`python -m tests.audit.measure`: audit and erasure, on 100,000 entries and as many in the logs."""
 
 import asyncio
 import subprocess
@@ -19,7 +19,9 @@ WORDS = "Find the open tickets about the login page, and say who has them. " * 3
 def fill(conn, n):
     who = Speaker(f"slack:U{n % PEOPLE}", f"Person{n % PEOPLE}", Tier.MEMBER)
     id = conversations.create(conn, Thread("slack:C1", str(n)), title="Hi", starter=who.person, at=n).id
-    turn = turns.add(conn, turns.TurnRecord(id, str(n), turns.Purpose.ANSWER, turns.State.ENDED, who, n))
+    turn = turns.add(
+        conn, turns.TurnRecord(id, str(n), turns.Purpose.ANSWER, turns.State.ENDED, who, n, who.person, n)
+    )
     log.append(conn, id, turn.id, 0, [Said(who, WORDS, n, n), *[Reply(WORDS)] * (EACH - 1)])
     content = {"arguments": {"query": WORDS}, "reason": "It only reads.", "name": who.name}
     entry = audit.Entry(n, audit.Kind.DONE, who.person, id, "tracker.search", None, "call_1", content)

@@ -155,6 +155,7 @@ def test_erase_asks_first_and_takes_one_persons_data_only(folder, threadhand):
     shared.summarise()
     folder.record(Kind.HELD, ANN.person, action="a", content={"name": ANN.name})
     folder.record(Kind.EDITED, OLGA.person, action="a", content={"arguments": "marzipan"})
+    folder.record(Kind.STARTED, BOB.person, content={"reason": f"Allowed for an hour by {ANN.person}."})
 
     for answer in ("", "n\n"):
         assert "('Annabel') from 2 conversations" in threadhand("erase", ANN.person, stdin=answer, code=1)
@@ -164,7 +165,15 @@ def test_erase_asks_first_and_takes_one_persons_data_only(folder, threadhand):
     assert not any(map(folder.holds, ("marzipan", ANN.person, ANN.name)))
     assert "nougat" in shared.request and "toffee" in shared.request and folder.holds("nougat.txt")
     assert shared.standing == (Trust.UNTRUSTED, Tier.MEMBER) and folder.is_intact()
-    assert [entry.person for entry in folder.entries()] == [None, None, BOB.person, None, OLGA.person, ""]
+    assert [entry.person for entry in folder.entries()] == [
+        None,
+        None,
+        BOB.person,
+        None,
+        OLGA.person,
+        BOB.person,
+        "",
+    ]
     assert "Nothing is stored" in threadhand("erase", ANN.person)
     assert "is not a person" in threadhand("erase", "Annabel", code=1)
 

@@ -149,14 +149,15 @@ def test_the_report_counts_cards_and_points_at_what_is_always_approved(folder, t
     for n in range(10):
         card(f"a{n}", ANN, "tracker.create", Kind.APPROVED, calls=2)
         card(f"b{n}", BOB, "ci.deploy", Kind.APPROVED)
-        card(f"c{n}", BOB, "mail.send", *[Kind.EDITED] * (n == 0), Kind.APPROVED)
+        card(f"c{n}", BOB, "mail.send", Kind.APPROVED)
     card("denied", BOB, "ci.deploy", Kind.DENIED)
+    card("edited", BOB, "mail.send", Kind.EDITED)
     card("late", ANN, "db.drop", Kind.EXPIRED)
     card("question", ANN, "ask_user", Kind.APPROVED)
 
     output = threadhand("audit", "report")
     rows = {line.split()[0]: " ".join(line.split()[1:]) for line in output.splitlines() if line}
-    assert rows[ANN.person] == "11 10 0 1 0 0 100%" and rows[BOB.person] == "21 20 1 0 0 1 95%"
+    assert rows[ANN.person] == "11 10 0 1 0 0 100%" and rows[BOB.person] == "22 20 1 0 0 1 95%"
     assert rows["ci.deploy"] == "11 10 1 0 0 0 90%" and rows["db.drop"] == "1 0 0 1 0 0 -"
     assert re.findall(r"(\S+) was approved 10 times", output) == ["tracker.create"]
     assert "tracker.create" not in threadhand("audit", "report", "--person", BOB.person)

@@ -5,7 +5,8 @@ import stat
 
 from tests.cli.command import finished
 from tests.fakes.model import Call
-from tests.stories.world import one_platform
+from tests.stories.runners import Process
+from tests.stories.world import one_platform, opened
 
 
 async def trail(world, *filters):
@@ -60,19 +61,24 @@ async def test_forget_cannot_hide_an_approved_write(team, world):
     assert "intact" in await finished(world.folder, "audit", "verify")
 
 
-@one_platform
-async def test_data_backups_and_restored_data_are_for_their_owner_only(live, process, tmp_path):
+async def test_data_backups_and_restored_data_are_for_their_owner_only(tracker, tmp_path):
     def open_to_others(*paths):
         return [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077]
 
-    talk = live.thread()
-    await talk.ask(live.ann, "Look", "Seen.", files={"a.txt": b"marzipan"})
-    await talk.shows("Seen.")
-    data, archive = list(process.data.rglob("*")), tmp_path / "backup.zip"
-    assert {"threadhand.db-wal", "threadhand.db-shm", "readable", "a.txt"} <= {path.name for path in data}
-    await finished(process.folder, "backup", archive)
-    (tmp_path / "threadhand.toml").write_text(process.file.read_text())
-    await finished(tmp_path, "restore", archive)
-    restored = list((tmp_path / "data").rglob("*"))
-    assert "a.txt" in {path.name for path in restored}
-    assert not open_to_others(process.data, *data, archive, tmp_path / "data", *restored)
+    archive, elsewhere = tmp_path / "backup.zip", tmp_path / "elsewhere"
+    async with opened(tmp_path, tracker, Process, ["slack"]) as world:
+        await world.start()
+        team = world.teams["slack"]
+        talk = team.thread()
+        await talk.ask(team.ann, "Look", "Seen.", files={"a.txt": b"marzipan"})
+        await talk.shows("Seen.")
+        await finished(tmp_path, "backup", archive)
+        data = list(world.data.rglob("*"))
+        assert {"threadhand.db-wal", "threadhand.db-shm", "readable", "a.txt"} <= {path.name for path in data}
+        assert not open_to_others(world.data, *data, archive)
+
+    elsewhere.mkdir()
+    (elsewhere / "threadhand.toml").write_text(world.file.read_text())
+    await finished(elsewhere, "restore", archive)
+    restored = list((elsewhere / "data").rglob("*"))
+    assert "a.txt" in {path.name for path in restored} and not open_to_others(elsewhere / "data", *restored)

@@ -152,7 +152,7 @@ async def test_erasing_an_approver_takes_their_name_and_leaves_the_cards_of_othe
     card = await talk.card()
     await team.settled()
     await finished(world.folder, "erase", team.omar.key, "--yes")
-    assert [text for text in (team.omar.name, team.omar.key) if on_disk(world.data, text)] == []
+    assert [text for text in (team.omar.name, team.omar.id) if on_disk(world.data, text)] == []
     await card.press(team.olga, "Approve")
     await talk.shows("Filed.")
     assert talk.ran == ["create Fix the login"]

@@ -36,7 +36,7 @@ def redact(conn: Connection, conversation: int, source: int, data_dir: Path, now
 
 
 def _with_retries(conn: Connection, conversation: int, source: int) -> set[int]:
-    """An offer to retry, or to go on in a DM, repeats the words in an item of its own. A retry can fail too."""
+    """An offer to retry or to go on in a DM repeats the words in a new item. A retry can fail too."""
     t, i = tables.turns.c, tables.inbox.c
     sources, new = set[int](), {source}
     while new:

@@ -196,6 +196,9 @@ def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
         tables.switches.delete().where(tables.switches.c.key.endswith(f":{person}", autoescape=True))
     )
     parts.finish_items(conn, [inbox.State.URGENT], i.person == person)
+    # Slack's key for a click holds their id. No history is read for clicks, so none can come again later.
+    clicks = (i.state == inbox.State.DONE, i.person == person, i.kind == inbox.Kind.CLICK)
+    conn.execute(tables.inbox.update().where(*clicks).values(key=f"{NOBODY}:" + i.id.cast(Text)))
     conn.execute(
         tables.inbox.update().where(i.state == inbox.State.DONE, i.person == person), {"person": NOBODY}
     )
@@ -203,7 +206,8 @@ def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
     their_cards = select(other.action).where(other.person == person, other.kind == Kind.HELD)
     about_them = or_(
         entry.person == person,
-        entry.content.contains(f'"{person}"', autoescape=True),
+        entry.content.contains(person, autoescape=True)
+        & entry.content.regexp_match(rf"{re.escape(person)}\b"),
         *((entry.kind == Kind.NOT_RUN) & entry.content.contains(n, autoescape=True) for n in traces.names),
         entry.action.in_(their_cards) & entry.kind.in_(_ABOUT_A_CARD),
     )
