@@ -159,7 +159,6 @@ class Limits(Section):
     queued_per_conversation: Count = 50
     drain_seconds: Amount = 20
     remind_minutes: Amount = 60
-    bot_turns: Count = 3
     dollars_per_person_per_day: Amount = 10
     dollars_per_guest_per_day: Amount = 0.5
     dollars_per_schedule_per_day: Amount = 5
