@@ -6,6 +6,7 @@ import os
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from bot import documents
 from bot.documents import Document, Picture, Unreadable
@@ -34,7 +35,7 @@ async def fetch(
 ) -> Fetched | Unreadable:
     if attachment.size > documents.MAX_BYTES:
         return _TOO_LARGE
-    file = None
+    file, found = None, cast(Fetched | Unreadable, Unreadable(voice.DOWNLOAD_FAILED))
     try:
         if workspace.is_full():
             return Unreadable(voice.WORKSPACE_FULL)
@@ -46,9 +47,9 @@ async def fetch(
         found = Unreadable(voice.NOT_DOWNLOADED[refusal.why])
     except Exception as error:  # noqa: BLE001 - the message is answered without it
         log.warning("An attachment could not be fetched: %s", type(error).__name__)
-        found = Unreadable(voice.DOWNLOAD_FAILED)
-    if file and isinstance(found, Unreadable):
-        file.unlink()
+    finally:
+        if file and isinstance(found, Unreadable):
+            file.unlink()
     return found
 
 

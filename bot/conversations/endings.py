@@ -125,8 +125,8 @@ async def _posts(
     id, now = turn.conversation.id, services.now()
 
     def say(conn: Connection) -> None:
-        for post in posts:
-            outbox.add(conn, id, post, now, replaces=draft if post is posts[0] else None)
+        for post in (*posts, *turn.checkpoint.files):
+            outbox.add(conn, id, post, now, replaces=draft if posts and post is posts[0] else None)
 
     return [say]
 

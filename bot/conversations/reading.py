@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from bot.conversations import attachments
@@ -11,7 +11,7 @@ from bot.conversations.services import Services
 from bot.documents import Unreadable
 from bot.domain import voice
 from bot.domain.chat import MessageRef
-from bot.domain.messages import Note, Said
+from bot.domain.messages import Entry, Note, Said
 from bot.domain.people import Speaker, Thread, Tier, Trust
 from bot.domain.text import clip, storable
 from bot.store.conversations import Conversation
@@ -44,6 +44,13 @@ class Reader:
         self._conversation = conversation
         self._channel = services.connections.of(conversation.place)
         self._overheard_files = 0
+        self._unclaimed: set[str] = set()
+
+    def tidy(self, logged: Iterable[Entry]) -> None:
+        """Delete the files of messages that were read, and then withdrawn or changed."""
+        if self._unclaimed:
+            for path in self._unclaimed.difference(*(e.files for e in logged if isinstance(e, Said))):
+                (self._services.settings.data_dir / path).unlink(missing_ok=True)
 
     async def read(self, items: Sequence[Item]) -> dict[Item, Reading]:
         """The latest first, as theirs are the files that matter most."""
@@ -88,21 +95,14 @@ class Reader:
             overheard,
             trust=Trust.UNTRUSTED if foreign else Trust(speaker.tier),
         )
-        if not source or speaker.tier <= (Tier.GUEST if self._conversation.direct else Tier.BLOCKED):
+        if speaker.tier <= (Tier.GUEST if self._conversation.direct else Tier.BLOCKED):
             return Reading(said)
         text = clip(item.text, LONGEST_CONTEXT) if overheard else item.text
-        if source.quoted:
+        if source and source.quoted:
             quote = "".join(f"> {line}\n" for line in clip(source.quoted, LONGEST_CONTEXT).splitlines())
             text = f"{quote}\n{text}"
-        text = await self._channel.directory.spell_out(text, place)
-        reading = await self._with_files(replace(said, text=text), source) if source.attachments else None
-        return self._cleaned(reading or Reading(replace(said, text=text)))
-
-    def _cleaned(self, reading: Reading) -> Reading:
-        text = self._services.clean(reading.said.text)
-        return (
-            reading if text == reading.said.text else replace(reading, said=replace(reading.said, text=text))
-        )
+        said = replace(said, text=self._services.clean(await self._channel.directory.spell_out(text, place)))
+        return await self._with_files(said, source) if source and source.attachments else Reading(said)
 
     async def _with_files(self, said: Said, source: Source) -> Reading:
         room = MOST_FILES
@@ -113,9 +113,10 @@ class Reader:
             self._services.settings.data_dir, self._conversation.id, self._conversation.era_from
         )
         history, wanted = self._channel.history, source.attachments
-        found = await asyncio.gather(
-            *(attachments.fetch(history, source.ref, a, workspace) for a in wanted[:room])
-        )
+        found: list[Fetched | Unreadable] = []
+        for attachment in wanted[:room]:  # One at a time, which leaves parsers free for other threads.
+            found.append(fetched := await attachments.fetch(history, source.ref, attachment, workspace))
+            self._unclaimed.update(fetched.paths if isinstance(fetched, Fetched) else ())
         found += [Unreadable(voice.too_many_files(MOST_FILES))] * len(wanted[room:])
         lines, problems = [said.text], []
         for attachment, result in zip(wanted, found, strict=True):
@@ -126,5 +127,5 @@ class Reader:
                 lines.append(f"[{problems[-1]}]")
         images = tuple(result.image for result in found if isinstance(result, Fetched) and result.image)
         files = tuple(path for result in found if isinstance(result, Fetched) for path in result.paths)
-        said = replace(said, text="\n".join(lines).strip(), images=images, files=files)
+        said = replace(said, text=self._services.clean("\n".join(lines).strip()), images=images, files=files)
         return Reading(said, () if said.overheard else tuple(map(self._services.clean, problems)))

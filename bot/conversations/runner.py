@@ -1,6 +1,7 @@
 """One worker for each conversation that has work. It takes turns until there is none."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import cast
 
 from bot.conversations import admission
@@ -8,17 +9,19 @@ from bot.conversations.admission import Known, Start, Transcript, Waiting
 from bot.conversations.endings import finish
 from bot.conversations.interruption import Interrupted
 from bot.conversations.progress import Progress
-from bot.conversations.reading import Reader
+from bot.conversations.reading import Reader, Reading
 from bot.conversations.services import Services
 from bot.conversations.signs import Signs
 from bot.conversations.slots import Slots
 from bot.conversations.turn import LiveTurn
 from bot.conversations.work import Over, work
 from bot.domain.workers import Workers
-from bot.store import turns
+from bot.store import inbox, turns
+from bot.store.inbox import Item
 from bot.store.signals import DraftSent, StopAsked
 
 CACHED_TRANSCRIPTS = 128
+RECHECK_SECONDS = 0.25
 
 
 class Runner:
@@ -78,11 +81,23 @@ class Runner:
                 known.speakers[step.person] = await self._services.people.speaker(
                     step.person, conversation.place
                 )
-            known.readings |= await reader.read(step.items)
+            known.readings |= await self._read(reader, conversation.id, step.items)
             if step.before:
                 known.earlier = await reader.earlier(step.before)
             step = await self._admit(conversation.id, known)
+        reader.tidy(step.transcript.entries if isinstance(step, Start) else ())
         return step if isinstance(step, Start) else None
+
+    async def _read(self, reader: Reader, id: int, items: Sequence[Item]) -> dict[Item, Reading]:
+        """Files can take minutes, so a stop or a deletion ends the reading."""
+        if not any(item.source and item.source.attachments for item in items):
+            return await reader.read(items)
+        async with asyncio.TaskGroup() as group:
+            reading = group.create_task(reader.read(items), name=f"reading {id}")
+            while not (await asyncio.wait([reading], timeout=RECHECK_SECONDS))[0]:
+                if not set(items) <= set(await self._services.db.run(inbox.queue, id)):
+                    reading.cancel()
+        return {} if reading.cancelled() else reading.result()
 
     async def _admit(self, id: int, known: Known) -> Start | Waiting | None:
         services, cached = self._services, self._transcripts.get(id)

@@ -250,7 +250,11 @@ class LiveTurn:
         return self._services.connections.of(self.conversation.place).upload_limit
 
     def post(self, file: File) -> None:
-        self._say(Post(voice.code(file.name), file=file))
+        post = Post(voice.code(file.name), file=file)
+        if self.conversation.thread is None:  # The report goes first, since it opens the thread.
+            self.checkpoint = replace(self.checkpoint, files=(*self.checkpoint.files, post))
+        else:
+            self._say(post)
 
     def _say(self, post: Post) -> None:
         now, self._posting = self._services.now(), True

@@ -9,7 +9,7 @@ PAUSED = "paused"
 
 
 def read(conn: Connection) -> dict[str, int]:
-    return dict(conn.execute(select(table)).tuples().all())
+    return {row.key: row.value for row in conn.execute(select(table))}
 
 
 def put(conn: Connection, key: str, value: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, or_, select
 
+from bot.domain.chat import Post
 from bot.domain.messages import Said, ToolCall, Usage
 from bot.domain.people import Speaker, Tier
 from bot.store.codec import Json
@@ -44,6 +45,8 @@ class Checkpoint:
     ran: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     """To go under the request's last post."""
+    files: tuple[Post, ...] = ()
+    """To follow it."""
     better_in_dm: bool = False
 
 
@@ -171,7 +174,7 @@ def put_back(conn: Connection, turn: TurnRecord) -> None:
 def save(conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoint, *, stopped: bool) -> bool:
     """The one write of a running turn. Fails once it is stopped, unless the writer knows that it is."""
     if state is State.ENDED:  # No words stay here for `!forget` to miss.
-        checkpoint = replace(checkpoint, asked=())
+        checkpoint = replace(checkpoint, asked=(), files=())
     values = _expecting(turn) | _progress(checkpoint, turn.usage, turn.dollars) | {"state": state}
     return bool(conn.execute(_UPDATE if stopped else _UPDATE_UNLESS_STOPPED, values).rowcount)
 
@@ -197,7 +200,7 @@ def tokens_of(conn: Connection, person: str, since: float) -> int:
 
 def spent_since(conn: Connection, since: float) -> Sequence[tuple[str, float]]:
     query = select(c.payer, func.sum(c.dollars)).where(c.began_at >= since).group_by(c.payer)
-    return conn.execute(query).tuples().all()
+    return [(payer, dollars) for payer, dollars in conn.execute(query)]
 
 
 def _usage(conn: Connection, *conditions: Any) -> Usage:

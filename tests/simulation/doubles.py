@@ -77,7 +77,7 @@ class Link(_Link):
         return result
 
     def cut(self):
-        self.release()
+        self.session.release()
         self._conn.close()
         self._connection = None
 

@@ -85,6 +85,7 @@ class InProcess:
         self.model = None
         """In place of the configured one."""
         self._handler = logging.StreamHandler(io.StringIO())
+        logging.getLogger("bot.conversations.reloading").setLevel(logging.INFO)
         logging.getLogger().addHandler(self._handler)
 
     @property

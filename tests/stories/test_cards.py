@@ -16,7 +16,7 @@ async def test_a_card_says_it_all_and_one_approved_call_costs_two_model_calls(te
     expiry = voice.moment(world.clock() + 24 * HOUR)[:10]
     for part in "Ann", team.ann.id, "tracker.create", "Fix *the* login", "changes something", "owner", expiry:
         assert part in card.post.text
-    assert list(card.buttons) == ["Approve", "Deny"]
+    assert list(card.buttons) == ["Approve", "Deny", "Deny with reason", "Edit", "Withdraw"]
     assert card.post.pings == {team.olga.id, team.omar.id}
 
     await card.press(team.olga, "Approve")
@@ -86,7 +86,7 @@ async def test_the_work_after_an_approval_has_the_requesters_rights(team):
 @one_platform
 async def test_calls_after_a_held_one_wait_for_it_and_the_model_resumes_once(team):
     talk = team.thread()
-    batch = Calls(talk.search("before"), talk.create("One"), talk.create("Two"), talk.search("after"))
+    batch = Calls(talk.search("before"), talk.create("One"), talk.search("between"), talk.create("Two"))
     await talk.ask(team.ann, "Do it all", batch, "All done.")
     first = await talk.card()
     await team.settled()
@@ -96,7 +96,7 @@ async def test_calls_after_a_held_one_wait_for_it_and_the_model_resumes_once(tea
     await first.settles("It ran.")
     await (await talk.card()).press(team.omar, "Approve")
     await talk.shows("All done.")
-    assert talk.ran == ["search before", "create One", "create Two", "search after"]
+    assert talk.ran == ["search before", "create One", "search between", "create Two"]
     assert len(talk.requests) == 2
 
 

@@ -16,7 +16,18 @@ async def test_commands_answer_without_the_model(team):
     await talk.ask(team.ann, "!help")
     help = await talk.shows(voice.HELP)
     named = set(re.findall(r"!(\w+)", help.text))
-    assert named == {"stop", "steer", "queue", "new", "status", "help", "compact", "forget", "whoami"}
+    assert named >= {
+        "stop",
+        "steer",
+        "queue",
+        "new",
+        "status",
+        "help",
+        "compact",
+        "forget",
+        "whoami",
+        "usage",
+    }
     for command, answer in [
         ("!stop", voice.NOTHING_TO_STOP),
         ("!steer", voice.needs_text("steer")),

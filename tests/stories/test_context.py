@@ -1,6 +1,9 @@
 """What the model is shown of the talk around a request."""
 
+import pytest
+
 from tests.fakes.platform import Break
+from tests.stories.talk import Talk
 
 
 async def test_t2_mentioned_mid_thread_it_reads_what_came_before_and_later_only_what_is_new(team, world):
@@ -47,3 +50,12 @@ async def test_mentions_and_channel_links_arrive_as_names(team):
     talk = team.thread()
     await talk.exchange(team.ann, f"Tell <@{team.bob.id}> about <#{talk.place}>", "Told.")
     assert "Tell @Bob about #" in talk.requests[0].last and f"<#{talk.place}" not in talk.requests[0].last
+
+
+@pytest.mark.parametrize("platform", ["slack"])
+async def test_a_thread_under_its_own_answer_in_a_dm_knows_that_answer(team):
+    dm = team.dm(team.ann)
+    await dm.ask(team.ann, "Capital of Peru?", "It is Lima.")
+    talk = Talk(team, dm.place, (await dm.shows("It is Lima.")).id)
+    await talk.say(team.ann, "tell me more", "More.")
+    assert "Lima" in (await talk.asked(1)).text

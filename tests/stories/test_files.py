@@ -6,14 +6,16 @@ from PIL import Image
 
 from bot.documents import MAX_BYTES
 from bot.domain import voice
+from tests.documents.timings import sheet
 from tests.fakes.model import Call
 from tests.fakes.platform import SIGN_IN
+from tests.stories.test_schedules import report, schedule, soon
 from tests.stories.world import one_platform
 
 
-def picture():
+def picture(colour="red"):
     out = io.BytesIO()
-    Image.new("RGB", (40, 30), "red").save(out, "PNG")
+    Image.new("RGB", (40, 30), colour).save(out, "PNG")
     return out.getvalue()
 
 
@@ -97,3 +99,35 @@ async def test_the_model_writes_and_posts_a_file_and_forget_erases_it(team, worl
     await talk.say(team.ann, "!forget")
     await talk.shows(voice.FORGOTTEN)
     assert not list((world.data / "files").iterdir())
+
+
+@one_platform
+async def test_a_forgotten_picture_does_not_come_back_under_the_same_name(team):
+    talk = team.dm(team.ann)
+    for colour in "red", "blue":
+        asked = await talk.ask(team.ann, "Look", f"It is {colour}.", files={"image.png": picture(colour)})
+        await talk.shows(f"It is {colour}.")
+        await team.fake.change(asked, None)
+        await team.settled()
+    assert talk.requests[1].images[0].data != talk.requests[0].images[0].data
+
+
+@one_platform
+async def test_a_stop_ends_the_reading_of_files_and_leaves_none(team, world):
+    talk, slow = team.dm(team.ann), sheet('<row><c s="0"/></row>' * 1_000_000)
+    await talk.ask(team.ann, "Look", files={"a.txt": b"a", **{f"{n}.xlsx": slow for n in range(9)}})
+    await team.fake.until(lambda: team.fake.calls["download"] == 2)
+    await talk.say(team.ann, "stop")
+    await talk.exchange(team.ann, "Never mind", "Fine.")
+    assert team.fake.calls["download"] <= 3 and not list(world.data.glob("files/*/*/*/*"))
+
+
+@one_platform
+async def test_a_reports_file_follows_the_report(new_team, world):
+    talk = new_team.thread()
+    talk.plan(Call("write_file", name="r.csv", text="a"), Call("post_file", name="r.csv"), "The report.")
+    schedule(world, talk, new_team.ann, at=soon(world, -1))
+    await world.start()
+    await report(talk, "The report.")
+    await new_team.settled()
+    assert [post.files for post in talk.posts if post.files] == [{"r.csv": "a"}]

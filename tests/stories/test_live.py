@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from bot.domain import voice
-from tests.fakes.model import Calls, Cut, Paced, Say
+from tests.fakes.model import Call, Calls, Cut, Paced, Say
 from tests.fakes.platform import Break, Forbid, Limit, Lose
-from tests.stories.runners import InProcess
+from tests.stories.runners import InProcess, Process
 from tests.stories.world import opened
 
 ANSWER = " ".join(f"word{number}" for number in range(40))
@@ -154,3 +154,55 @@ async def test_under_the_real_limits_every_thread_gets_its_answer(tmp_path, trac
         go_on.set()
         await team.settled()
         assert all([post.text for post in talk.posts] == [ANSWER] for talk in talks)
+
+
+async def test_the_answer_stands_below_a_file_that_the_turn_posted(team):
+    talk = team.thread()
+    gate = talk.gate()
+    export = Call("write_file", name="o.csv", text="a"), Call("post_file", name="o.csv")
+    await talk.ask(team.ann, "Export", Calls(gate.call, text="One moment. "), *export, "It is above.")
+    await talk.shows("One moment.")
+    await team.heard()
+    gate.open()
+    await team.settled()
+    assert talk.posts[-1].text == "It is above." and talk.posts[0].files
+
+
+async def test_a_long_code_block_takes_a_new_draft_only_when_one_is_full(team):
+    talk = team.thread()
+    code = "".join(f"value_{number} = compute({number}) + other({number})\n" for number in range(400))
+    await talk.ask(team.ann, "Tell me", Paced(Say(f"Here:\n\n```python\n{code}```", chunks=40), every=0.06))
+    await talk.asked(1)
+    await team.settled()
+    assert sum(message.deleted for message in team.fake.messages) <= 2
+    assert not any(post.buttons for post in talk.posts)
+
+
+@pytest.mark.parametrize("platform", ["slack"])
+async def test_a_draft_that_may_have_failed_does_not_hold_up_the_answer(new_team, world):
+    await world.start(limits={"drain_seconds": 0.2})
+    team, talk = new_team, new_team.thread()
+    gate = talk.gate()
+    await talk.ask(team.ann, "Look", gate.call, "Found.")
+    await gate.reached()
+    team.fake.fail("post", Break())
+    team.fake.fail("history", Limit(600))
+    await team.fake.until(lambda: not team.fake.faults["history"])
+    gate.open()
+    await talk.shows("Found.")
+
+
+@pytest.mark.parametrize("lost", [False, True], ids=["acknowledged", "response lost"])
+async def test_a_kill_leaves_no_draft_behind(tmp_path, tracker, platform, lost):
+    async with opened(tmp_path, tracker, Process, [platform]) as world:
+        await world.start()
+        team = world.teams[platform]
+        talk = team.thread()
+        team.fake.fail("post", *[Lose()] * lost)
+        await talk.ask(
+            team.ann, "Tell me", Paced(Say(ANSWER, chunks=10), until=asyncio.Event(), after=5), ANSWER
+        )
+        await talk.shows("word0")
+        await world.bot.kill()
+        await world.start()
+        await team.fake.until(lambda: [(post.text, post.buttons) for post in talk.posts] == [(ANSWER, {})])

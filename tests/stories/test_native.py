@@ -90,3 +90,51 @@ async def test_a_group_gives_its_tier_until_someone_leaves_it(new_team, world):
     await second.press(team.bob, "Approve")
     await team.told(team.bob, "Only an owner")
     assert talk.ran == ["create One"] and ignored.posts == []
+
+
+@pytest.mark.parametrize("platform", ["slack"])
+async def test_the_home_page_hides_a_private_channels_card_from_other_members(new_team, world):
+    team = new_team
+    await world.start(tools={"tracker.create": {"tier": "guest", "audience": "guest", "approver": "member"}})
+    private = team.thread(members=[team.gil, team.ann])
+    await private.ask(team.gil, "File it", private.create("Layoffs"))
+    await private.card()
+    for person in team.ann, team.bob:
+        await team.fake.open_home(person.id)
+    assert "Layoffs" in team.fake.homes[team.ann.id].text
+    assert "Layoffs" not in team.fake.homes[team.bob.id].text
+
+
+@pytest.mark.parametrize("platform", ["slack"])
+async def test_someone_in_a_blocked_group_cannot_make_a_thread_shared(new_team, world):
+    team, eve = new_team, new_team.person("Eve", guest=True)
+    await world.start(people={"blocked": [team.fake.add_group("banned", [eve.id])]})
+    talk = team.thread()
+    await talk.exchange(team.ann, "Hi", "Hello.")
+    await talk.say(eve, "!stop")
+    await talk.say(team.ann, "and now?", "Now.")
+    await team.settled()
+    assert talk.texts == ["Hello.", "Now."]
+
+
+@pytest.mark.parametrize("platform", ["discord"])
+async def test_a_listed_owner_who_has_left_every_server_cannot_approve(new_team, world):
+    team, world.clock.behind = new_team, 10
+    await world.start()
+    talk = team.dm(team.ann)
+    await talk.ask(team.ann, "File it", talk.create("One"))
+    card = await team.dm(team.olga).card()
+    for guild in team.fake.guilds.values():
+        guild.members.pop(team.olga.id, None)
+    world.clock.advance(10)
+    await card.press(team.olga, "Approve")
+    await team.told(team.olga, "Only an owner")
+    assert talk.ran == []
+
+
+@pytest.mark.parametrize("platform", ["discord"])
+async def test_the_requester_is_told_when_no_approver_is_known(new_team, world):
+    await world.start(people={"owner": [new_team.fake.add_group("leads", [new_team.olga.id])]})
+    talk = new_team.dm(new_team.ann)
+    await talk.ask(new_team.ann, "File it", talk.create("One"))
+    await talk.shows("I know of nobody to tell")

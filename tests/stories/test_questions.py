@@ -62,3 +62,13 @@ async def test_a_schedule_cannot_ask(new_team, world):
     await world.start()
     await report(talk, "I assumed the north.")
     assert "Nobody is there" in talk.results[0]
+
+
+async def test_a_written_answer_brings_its_file_once_and_what_others_said_meanwhile(team):
+    talk = team.thread()
+    await talk.ask(team.ann, "Report", Call("ask_user", question="Which year?"), "Thanks.")
+    await talk.panel("Answer")
+    await talk.say(team.bob, "the figures for 2025 are wrong")
+    await talk.ask(team.ann, "this one", files={"a.txt": b"2026"})
+    await talk.shows("Thanks.")
+    assert "2025 are wrong" in talk.requests[1].text and team.fake.calls["download"] == 1

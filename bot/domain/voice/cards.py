@@ -68,7 +68,7 @@ def votes_so_far(names: Sequence[str]) -> str:
 
 
 def vote_counted(lacking: int) -> str:
-    return f"Your approval is counted once. The call needs {lacking} more."
+    return f"Your approval is counted once. The call needs at least {lacking} more."
 
 
 def reminder(tool: str, expires_at: float) -> str:
