@@ -74,9 +74,7 @@ async def test_a_draft_whose_response_was_lost_is_there_once_and_the_next_proces
     ref = await send_surely(bot.channel, thread, post, "k1")
 
     async with bot.restarted():
-        assert (
-            await bot.channel.find(thread, post, "k1", since) or await bot.channel.post(thread, post, "k1")
-        ) == ref
+        assert await bot.channel.find(thread, post, "k1", since) == ref
         assert await bot.channel.edit(ref, Post("Done."))
     assert [(message.text, message.buttons) for message in bot.posts(thread)] == [("Done.", {})]
 

@@ -19,11 +19,13 @@ on_discord = pytest.mark.parametrize("bot", ["discord"], indirect=True)
 @on_discord
 async def test_commands_are_registered_only_when_they_differ(bot):
     fake, changed = bot.fake, (COMMANDS[0], replace(COMMANDS[1], summary="x" * 200))
+    fake.commands["other"] = {"name": "other", "description": "Not ours"}
     for start, (commands, writes) in enumerate([(COMMANDS, 1), (COMMANDS, 1), (changed, 2), (changed, 2)], 1):
         async with bot.restarted(commands=commands):
             await fake.until(lambda: fake.calls["commands"] == start and fake.calls["register"] >= writes)  # noqa: B023
             await bot.channel.post(await bot.thread(), Post("Up."), f"k{start}")
         assert fake.calls["register"] == writes
+    assert set(fake.commands) == {"other", "threadhand"}
 
 
 @on_discord

@@ -19,10 +19,10 @@ from tests.fakes.discord.limits import BUCKETS, GLOBAL
 on_discord = pytest.mark.parametrize("bot", ["discord"], indirect=True)
 
 
-async def crowd(bot):
-    """Fifty people's mentions, each in a channel of its own."""
+async def crowd(bot, mention=True):
+    """Fifty messages, each in a channel of its own."""
     for number in range(50):
-        await bot.fake.say(bot.ann, bot.fake.add_channel(), str(number), mention=True)
+        await bot.fake.say(bot.ann, bot.fake.add_channel(), str(number), mention=mention)
     return [await bot.sink.heard(str(number)) for number in range(50)]
 
 
@@ -60,7 +60,7 @@ async def test_fifty_threads_with_all_the_progress_allowed_are_answered_within_t
         pacer, live = Pacer(), bot.channel.live
         for number in range(50):
             place = fake.add_channel()
-            await fake.say(bot.ann, place, str(number), fake.add_thread(place), mention=True)
+            await fake.say(bot.ann, place, str(number), fake.add_thread(place))
         working = await asyncio.gather(*[work(await bot.sink.heard(str(number))) for number in range(50)])
         started = time.monotonic()
         await asyncio.gather(*(finish(*each) for each in working))
@@ -71,14 +71,38 @@ async def test_fifty_threads_with_all_the_progress_allowed_are_answered_within_t
     assert fake.calls["limited"] <= 10
 
 
+async def test_progress_gives_way_to_requests_that_the_pacer_cannot_see():
+    async with FakeDiscord(speed=1000, validate=False) as fake, Bot(fake).connected() as bot:
+        first, *asks = await crowd(bot, mention=False)
+        await bot.channel.open(first.thread, first.text)
+        ref = await bot.channel.post(first.thread, draft(bot), "k1")
+        await asyncio.gather(*(bot.channel.open(heard.thread, heard.text) for heard in asks))
+        calls = dict(bot.fake.calls)
+
+        with pytest.raises(TryLater):
+            await bot.channel.live.seen(first.thread, first.ref)
+        with pytest.raises(TryLater):
+            await bot.channel.live.update(ref, draft(bot, "So"))
+        with pytest.raises(TryLater):
+            await bot.channel.post(asks[0].thread, draft(bot), "k2")
+        assert bot.fake.calls == calls
+
+
 @on_discord
-async def test_progress_gives_way_to_requests_that_the_pacer_cannot_see(bot):
-    asks = (await crowd(bot))[:40]
-    await asyncio.gather(*(bot.channel.open(heard.thread, heard.text) for heard in asks))
+async def test_progress_gives_way_to_a_burst_of_mentions(bot):
+    thread = await bot.thread()
+    await crowd(bot)
 
     with pytest.raises(TryLater):
-        await bot.channel.live.seen(asks[0].thread, asks[0].ref)
-    assert bot.fake.calls["typing"] == 0
+        await bot.channel.post(thread, draft(bot), "k1")
+
+
+@on_discord
+async def test_a_thread_that_two_ask_for_at_once_takes_one_request(bot):
+    heard = await bot.ask()
+    await asyncio.gather(*(bot.channel.open(heard.thread, heard.text) for _ in range(2)))
+
+    assert bot.fake.calls["open"] == 1
 
 
 async def test_a_bot_with_a_raised_limit_is_not_held_to_the_usual_one():
@@ -119,11 +143,12 @@ async def test_the_answer_is_not_held_up_by_the_updates_before_it_and_nothing_un
 
 
 @on_discord
-async def test_a_draft_that_has_moved_on_is_found_long_after_by_its_button(bot, clock):
+@pytest.mark.parametrize("later", [0, 600])
+async def test_the_next_process_finds_a_draft_by_its_button(bot, clock, later):
     thread, first, since = await bot.thread(), draft(bot, step="Working…"), time.time() - 1
     ref = await bot.channel.post(thread, first, "k1")
     await bot.channel.live.update(ref, draft(bot, "So far"))
-    clock.ahead = 600
+    clock.ahead = later
 
     async with bot.restarted(now=clock):
         assert await bot.channel.find(thread, first, "k1", since) == ref

@@ -4,11 +4,13 @@ import asyncio
 
 import simcord
 
+from bot.channels.discord import slash
 from bot.channels.discord.channel import DiscordChannel
 from bot.config.settings import DiscordSettings
-from bot.domain.chat import Click, File, Post, Sign
+from bot.domain.chat import COMMAND, FORM, Button, Click, Draft, File, Post, Sign
 from bot.domain.people import Thread, Tier
 from tests.channels.test_contract import BUTTONS, Recorder
+from tests.channels.test_contract_live import COMMANDS, STOP
 
 SERVER = 123456789012345678
 
@@ -16,9 +18,9 @@ SERVER = 123456789012345678
 async def test_a_mention_gets_a_thread_a_card_and_an_outcome():
     channel = DiscordChannel(DiscordSettings(servers={str(SERVER): "member"}), {"DISCORD_TOKEN": "unused"})
     sink = Recorder()
-    # simcord logs the client in and stands in for the gateway, so only the events need running.
-    delivering = asyncio.create_task(channel.events.deliver(sink))
     async with simcord.run(channel.client) as env:
+        # simcord logs the client in and stands in for the gateway, so only the events need running.
+        delivering = asyncio.create_task(channel.events.deliver(sink))
         server = env.create_guild(id=SERVER)
         general, ann = server.create_text_channel("general"), server.add_member(env.create_user("ann"))
 
@@ -43,6 +45,7 @@ async def test_a_mention_gets_a_thread_a_card_and_an_outcome():
         ref = await channel.post(heard.thread, card, "k2")
         pressed = await ann.click(thread.last_message, label="Approve")
         [click] = await sink.until(lambda: sink.of(Click))
+        assert pressed.acknowledged
         assert (click.thread, click.person, click.value) == (heard.thread, heard.person, "approve:1")
 
         await channel.whisper(click, "Only an owner can.")
@@ -53,4 +56,49 @@ async def test_a_mention_gets_a_thread_a_card_and_an_outcome():
         [edited] = [message for message in thread.history() if str(message.id) == ref.id]
         assert (edited.content, edited.components, len(edited.attachments)) == ("Approved.", [], 1)
         assert [incoming async for incoming in channel.history.since(heard.thread, 0)] == [reply]
+    delivering.cancel()
+
+
+async def test_context_a_draft_a_form_and_a_slash_command():
+    channel = DiscordChannel(DiscordSettings(servers={str(SERVER): "member"}), {"DISCORD_TOKEN": "unused"})
+    sink = Recorder()
+    async with simcord.run(channel.client) as env:
+        delivering = asyncio.create_task(channel.events.deliver(sink))
+        server = env.create_guild(id=SERVER)
+        general, role = server.create_text_channel("general"), server.create_role("oncall")
+        ann, group = server.add_member(env.create_user("ann"), roles=[role]), f"discord:role:{role.id}"
+
+        await ann.send(general, f"<@&{role.id}> see <#{general.id}>", attachments=[("log.txt", b"oops")])
+        [opening] = await sink.until(lambda: sink.events)
+        here, directory = opening.thread, channel.directory
+        assert [(file.name, file.size) for file in opening.attachments] == [("log.txt", 4)]
+        assert await directory.spell_out(opening.text, here.place) == "@oncall see #general"
+        assert await directory.groups(opening.person, here.place, [group]) == {group}
+
+        await channel.open(here, "Log")
+        [thread] = general.threads
+        await ann.send(thread, "why?")
+        heard = await sink.heard("why?")
+        assert await channel.history.before(here, heard.ref, 10) == [opening]
+
+        await channel.live.seen(here, heard.ref)
+        ref = await channel.post(here, Post("", buttons=STOP, draft=Draft(heard.person, "Working…")), "k1")
+        assert await channel.live.update(ref, Post("The", buttons=STOP, draft=Draft(heard.person, "Reading")))
+        assert thread.last_message.content == "The\n-# Reading"
+
+        assert await channel.edit(ref, Post("Which disk?", buttons=(Button("Other", f"{FORM}1"),)))
+        await ann.submit_modal(await ann.click(thread.last_message, label="Other"), {"text": "sda"})
+        await slash.register(channel.client, COMMANDS)
+        typed = await ann.slash(thread, "threadhand steer", text="use sdb")
+        clicks = await sink.until(lambda: sink.of(Click)[1:] and sink.of(Click))
+        assert [(c.thread, c.value, c.text) for c in clicks] == [
+            (here, f"{FORM}1", "sda"),
+            (here, COMMAND, "steer use sdb"),
+        ]
+
+        assert (typed.deferred, typed.ephemeral) == (True, True)
+        await channel.whisper(clicks[1], "Noted.")
+        assert [(each.content, each.ephemeral) for each in typed.followups or [typed.response]] == [
+            ("Noted.", True)
+        ]
     delivering.cancel()

@@ -116,7 +116,10 @@ class Events:
             channel = await self._servers.channel(channel.id)
         self._directory.saw(message.author, channel)
         self._directory.saw_mentioned(message)
-        return translate.incoming(message, channel, self._servers.bot)
+        incoming = translate.incoming(message, channel, self._servers.bot)
+        if incoming.mentions_bot:
+            self._client.throttle.expect_answer()
+        return incoming
 
     def _deletions(
         self, raw: discord.RawMessageDeleteEvent | discord.RawBulkMessageDeleteEvent

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.channels.discord import translate
 from bot.channels.discord.client import Client
 from bot.channels.discord.messages import Messages
-from bot.domain.channel import Allowance, Call, TryLater
+from bot.domain.channel import Allowance, Call
 from bot.domain.chat import MessageRef, Post
 from bot.domain.people import Thread
 
@@ -36,18 +36,13 @@ class DiscordLive:
                 return _PROGRESS, _bucket("posts", thread), _bucket("edits", thread)
 
     async def seen(self, thread: Thread, ref: MessageRef) -> None:
-        self._give_way()
+        self._client.throttle.give_way()
         channel = translate.channel_id(thread)
         await self._client.ask(("typing", channel), lambda: self._client.http.send_typing(channel))
 
     async def update(self, ref: MessageRef, post: Post) -> bool:
-        self._give_way()
+        self._client.throttle.give_way()
         return await self._messages.edit(ref, post)
-
-    def _give_way(self) -> None:
-        """The pacer cannot count the requests that open threads or look things up."""
-        if self._client.throttle.crowded:
-            raise TryLater(1)
 
 
 def _bucket(name: str, thread: Thread) -> Allowance:

@@ -15,6 +15,8 @@ class Messages:
         self._threads = threads
 
     async def post(self, thread: Thread, post: Post, key: str) -> MessageRef:
+        if post.draft:
+            self._client.throttle.give_way()
         channel = self._client.get_partial_messageable(translate.channel_id(thread))
         files = await render.files(post)
         message = await self._client.ask(

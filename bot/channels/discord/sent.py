@@ -16,6 +16,7 @@ class Sent:
     def __init__(self, history: DiscordHistory, now: Callable[[], float]) -> None:
         self._history = history
         self._now = now
+        self._started = now()
         self._by_key: Recent[str, MessageRef] = Recent(now)
         self._keys: Recent[MessageRef, str] = Recent(now)
 
@@ -27,9 +28,12 @@ class Sent:
         self._keys.put(ref, key)
 
     async def find(self, thread: Thread, post: Post, key: str, since: float) -> MessageRef | None:
+        if known := self._by_key.get(key):
+            return known
         # While the nonce holds, a resend is exact: it returns the first message, if there is one.
-        if self._by_key.get(key) or self._now() - since < _NONCE_SECONDS:
-            return self._by_key.get(key)
+        # An earlier process's draft is looked for all the same, because it is deleted and not resent.
+        if self._now() - since < _NONCE_SECONDS and not (post.draft and since < self._started):
+            return None
         # History carries no nonces. Posts go out in order, so of several alike this one is the last.
         for message in reversed(await self._history.own(thread, since)):
             ref = translate.ref_of(message)

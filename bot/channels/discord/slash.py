@@ -50,12 +50,13 @@ async def register(client: Client, commands: Sequence[CommandSpec]) -> None:
             await asyncio.sleep(backoff(failures))
 
 
-async def _sync(client: Client, wanted: Any) -> None:
+async def _sync(client: Client, wanted: dict[str, Any]) -> None:
     """Discord allows 200 creations a day, so it reads first. Other commands are left alone."""
     assert client.application_id is not None, "known from login on"
     held = await client.http.get_global_commands(client.application_id)
     if _essence(wanted) not in map(_essence, held):
-        await client.http.upsert_global_command(client.application_id, wanted)
+        others = [dict(command) for command in held if command["name"] != _NAME]
+        await client.http.bulk_upsert_global_commands(client.application_id, [*others, wanted])
 
 
 def _definition(commands: Sequence[CommandSpec]) -> dict[str, Any]:

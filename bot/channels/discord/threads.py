@@ -1,6 +1,8 @@
 """Opens threads, once each."""
 
+import asyncio
 from collections.abc import Callable
+from weakref import WeakValueDictionary
 
 import discord
 
@@ -16,10 +18,17 @@ class Threads:
         self._client = client
         self._servers = servers
         self._opened: Recent[str, bool] = Recent(now)
+        self._opening: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def open(self, thread: Thread, title: str) -> None:
         if not thread.id or self._opened.get(thread.id):
             return
+        # Progress and the answer may both ask, and a second request would use up the rate limit.
+        async with self._opening.setdefault(thread.id, asyncio.Lock()):
+            if not self._opened.get(thread.id):
+                await self._open(thread, title)
+
+    async def _open(self, thread: Thread, title: str) -> None:
         parent = await self._servers.channel(translate.snowflake_of(thread.place))
         if not self._servers.cached(int(thread.id)):
             try:

@@ -1,12 +1,15 @@
 """Keeps requests within Discord's global limit. discord.py only reacts, at one 429 for each in flight."""
 
 import asyncio
+import time
+from collections import deque
 from types import SimpleNamespace
 
 import aiohttp
 
+from bot.domain.channel import TryLater
+
 _PER_SECOND = 50
-_CROWDED = 40
 _TRIALS = 5
 """Discord raises the limit for some bots. Until it first refuses one, this many requests may run past it."""
 
@@ -19,6 +22,7 @@ class Throttle:
         self._counted = 0
         """In flight, or answered within the last second: Discord may have counted it at any time between."""
         self._confirmed = False
+        self._asked: deque[float] = deque([float("-inf")], maxlen=_PER_SECOND // 2)
         self._queue = asyncio.Lock()
         self._eased = asyncio.Event()
         self.hooks = aiohttp.TraceConfig()
@@ -27,8 +31,17 @@ class Throttle:
         self.hooks.on_request_exception.append(self._ended)
 
     @property
-    def crowded(self) -> bool:
-        return self._counted >= _CROWDED
+    def _full(self) -> bool:
+        return self._counted >= _PER_SECOND
+
+    def expect_answer(self) -> None:
+        """A mention will take two requests: one for its thread, one for the answer."""
+        self._asked.append(time.monotonic())
+
+    def give_way(self) -> None:
+        """For progress, which must not queue ahead of answers. The pacer does not see every request."""
+        if self._full or time.monotonic() - self._asked[0] < 1:
+            raise TryLater(0)
 
     async def _admit(
         self, _: aiohttp.ClientSession, request: SimpleNamespace, start: aiohttp.TraceRequestStartParams
@@ -38,7 +51,7 @@ class Throttle:
         if not request.counts:
             return
         async with self._queue:
-            while self._counted >= _PER_SECOND and (self._confirmed or self._flying >= _TRIALS):
+            while self._full and (self._confirmed or self._flying >= _TRIALS):
                 self._eased.clear()
                 await self._eased.wait()
             self._flying += 1

@@ -72,8 +72,7 @@ class Rest:
             ("GET", "/users/@me", "login", self.me),
             ("GET", "/oauth2/applications/@me", "application", self.application),
             ("GET", COMMANDS, "commands", lambda *_: list(fake.commands.values())),
-            ("POST", COMMANDS, "register", self.register),
-            ("PUT", COMMANDS, "register", lambda *_: []),  # The benchmark's rival registers its own.
+            ("PUT", COMMANDS, "register", self.register),
             ("POST", "/users/@me/channels", "direct", self.direct),
             ("GET", "/users/@me/guilds", "servers", self.servers),
             ("GET", "/guilds/{guild_id}", "server", self.server),
@@ -139,10 +138,12 @@ class Rest:
         return self.fake.guilds[id]
 
     def register(self, request, application):
-        added = {"id": self.fake.snowflake(), "application_id": application, "version": self.fake.snowflake()}
-        command = trimmed(request[BODY]) | added | {"default_member_permissions": None, "nsfw": False}
-        self.fake.commands[command["name"]] = command
-        return command
+        fake = self.fake
+        added = {"application_id": application, "default_member_permissions": None, "nsfw": False}
+        fake.commands = {
+            each["name"]: trimmed(each) | added | {"id": fake.snowflake()} for each in request[BODY]
+        }
+        return list(fake.commands.values())
 
     def direct(self, request):
         user = str(request[BODY]["recipient_id"])
