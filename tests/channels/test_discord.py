@@ -7,7 +7,7 @@ import pytest
 
 from bot.channels.discord.channel import DiscordChannel
 from bot.channels.discord.connection import IdentifyBudget
-from bot.domain.channel import Refused, TryLater
+from bot.domain.channel import Deactivated, Refused, TryLater
 from bot.domain.chat import Button, Changed, Click, Incoming, Post
 from bot.domain.errors import SetupError
 from bot.domain.people import Thread, Tier
@@ -364,12 +364,26 @@ async def test_a_dm_has_the_highest_tier_among_listed_servers_for_a_few_minutes(
 
     gus, stranger = fake.add_person("Gus", guest=True), fake.add_person("Stranger", guest=True)
     fake.guilds[fake.guest_server].members.remove(stranger)
-    assert [await tier(user) for user in (bot.ann, gus, stranger)] == [Tier.MEMBER, Tier.GUEST, Tier.GUEST]
+    assert [await tier(user) for user in (bot.ann, gus)] == [Tier.MEMBER, Tier.GUEST]
+    with pytest.raises(Deactivated):
+        await tier(stranger)
 
     fake.guilds[fake.member_server].members.remove(bot.ann)
     assert await tier(bot.ann) == Tier.MEMBER
     clock.ahead = 300
     assert await tier(bot.ann) == Tier.GUEST
+
+
+async def test_someone_removed_from_every_server_is_deactivated_within_minutes(bot, fake, clock):
+    heard = await bot.ask()
+    fake.guilds[fake.member_server].members.remove(bot.ann)
+    clock.ahead = 200
+    assert (await bot.channel.directory.speaker(heard.person, heard.thread.place)).tier == Tier.GUEST
+
+    fake.guilds[fake.guest_server].members.remove(bot.ann)
+    clock.ahead = 400
+    with pytest.raises(Deactivated):
+        await bot.channel.directory.speaker(heard.person, heard.thread.place)
 
 
 async def test_a_members_tier_does_not_travel_to_the_guest_server(bot, fake):

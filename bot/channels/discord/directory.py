@@ -11,7 +11,7 @@ from bot.channels.discord.members import ABSENT, Members
 from bot.channels.discord.recent import Recent
 from bot.channels.discord.servers import ServerChannel, Servers
 from bot.channels.discord.translate import key_of, role_of, snowflake_of
-from bot.domain.channel import Place
+from bot.domain.channel import Deactivated, Place
 from bot.domain.people import Speaker, Tier
 
 
@@ -36,12 +36,16 @@ class DiscordDirectory:
                 self._members.saw(user)
 
     async def speaker(self, person: str, place: str) -> Speaker:
+        await self._client.settled()
         user, where = snowflake_of(person), await self._locate(place)
         for guild in self._servers_of(where):
             if member := await self._members.get(guild, user):
                 return Speaker(person, member.display_name, self._servers.tiers[guild.id])
-        named = isinstance(where, discord.User) and where.id == user and where.display_name
-        return Speaker(person, named or person, Tier.GUEST)
+        for guild in self._servers.joined():
+            if member := await self._members.get(guild, user):
+                return Speaker(person, member.display_name, Tier.GUEST)
+        # An account outlives its job, so leaving every server is what ends a tier given in the config.
+        raise Deactivated
 
     async def place(self, place: str) -> Place:
         where = await self._locate(place)

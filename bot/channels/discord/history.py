@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import discord
 
@@ -27,6 +28,7 @@ class DiscordHistory:
         self._client = client
         self._servers = servers
         self._next_request = 0.0
+        self._reading: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     async def places(self) -> list[Thread]:
         await self._client.synced.wait()
@@ -122,7 +124,9 @@ class DiscordHistory:
         return await self._client.ask(("history", channel.id), read)
 
     async def _patient_page(self, channel: AnyChannel, after: int) -> list[discord.Message]:
-        return await self._patiently(partial(self._page, channel, after))
+        # A thread is reached both by itself and through its channel. A 429 for one holds for both.
+        async with self._reading.setdefault(channel.id, asyncio.Lock()):
+            return await self._patiently(partial(self._page, channel, after))
 
     async def _patiently(self, request: Callable[[], Awaitable[T]]) -> T:
         while True:
