@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.config.settings import Settings
 from bot.delivery.connections import Connections
-from bot.domain.channel import Deactivated, Outsider
+from bot.domain.channel import Deactivated
 from bot.domain.people import Speaker, Tier, id_of, is_group, platform_of
 from bot.domain.text import storable
 from bot.domain.tools import Need
@@ -48,8 +48,6 @@ class People:
                 found = replace(found, tier=await self._by_groups(person, place, found.tier))
         except Deactivated:
             return Speaker(person, id_of(person), Tier.BLOCKED)
-        except Outsider:
-            return Speaker(person, id_of(person), min(Tier.GUEST, self._listed.get(person, Tier.GUEST)))
         except Exception as error:  # noqa: BLE001 - any failure gives the same answer
             log.warning("%s could not be looked up: %r", person, error)
             found = Speaker(person, id_of(person), Tier.GUEST)

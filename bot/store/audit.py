@@ -19,7 +19,6 @@ from bot.store.tables import conversations
 
 
 class Kind(StrEnum):
-    ALLOWED = auto()
     REFUSED = auto()
     HELD = auto()
     VOTED = auto()

@@ -59,8 +59,10 @@ def _is_store(file: Path, data_dir: Path) -> bool:
 
 
 def _snapshot(database: Path, copy: Path) -> Path:
-    with closing(sqlite3.connect(database)) as live, closing(sqlite3.connect(copy)) as frozen:
-        live.backup(frozen)
+    """Rebuilt rather than copied, so that it holds no trace of what was erased."""
+    copy.unlink(missing_ok=True)
+    with closing(sqlite3.connect(database)) as live:
+        live.execute("VACUUM INTO ?", [str(copy)])
     return copy
 
 

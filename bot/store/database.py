@@ -134,7 +134,11 @@ class _Link(aiosqlite.Connection):
 
     def prepare(self) -> None:
         self.session = Session(self._conn)
-        self.session.run(upgrade)
+        try:
+            self.session.run(upgrade)
+        except Exception:
+            self.session.release()  # On this thread, which the garbage collector would not choose.
+            raise
 
 
 def _cause(error: Exception) -> str:

@@ -166,7 +166,7 @@ def test_the_report_counts_cards_and_points_at_what_is_always_approved(folder, t
 @pytest.mark.parametrize(
     ("arguments", "told"),
     [
-        (("--kind", "ok"), "Use one of: allowed"),
+        (("--kind", "ok"), "Use one of: refused"),
         (("--since", "yesterday"), "an age such as 7d"),
         (("--conversation", 10**30), "too large"),
         (("verify", "--head", "abc"), "a colon and a hash"),

@@ -125,11 +125,11 @@ async def test_a_listed_owner_who_has_left_every_server_cannot_approve(new_team,
     await talk.ask(team.ann, "File it", talk.create("One"))
     card = await team.dm(team.olga).card()
     for guild in team.fake.guilds.values():
-        guild.members.pop(team.olga.id, None)
+        guild.members.discard(team.olga.id)
     world.clock.advance(10)
     await card.press(team.olga, "Approve")
-    await team.told(team.olga, "Only an owner")
-    assert talk.ran == []
+    await team.settled()
+    assert talk.ran == [] and card.post.buttons
 
 
 @pytest.mark.parametrize("platform", ["discord"])

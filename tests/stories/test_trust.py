@@ -1,6 +1,7 @@
 """The trust floor, places whose clearance is or becomes too low, and reloading."""
 
 import random
+import re
 
 import pytest
 
@@ -11,6 +12,8 @@ from tests.stories.test_schedules import report, schedule, soon
 from tests.stories.world import one_platform
 
 EGRESS = {"tracker.create": {"effect": "egress", "trusted": True}}
+RESTRICTED = "line 0000000000"
+"""How the output of `tracker.big` starts."""
 slack_only = pytest.mark.parametrize("platform", ["slack"])
 
 
@@ -154,10 +157,7 @@ async def test_no_marker_from_a_dm_or_a_restricted_result_reaches_a_lower_place(
         last = seen.messages[-1]
         if last.role == "user" and "look" in last.text.rpartition("<speaker")[2]:
             return Call("tracker__big", size=40)
-        return (
-            " ".join(sorted({word for word in seen.text.split() if word.startswith(("marker-", "0000000"))}))
-            or "Hm."
-        )
+        return " ".join(sorted(set(re.findall(rf"marker-\S+|{RESTRICTED}", seen.text)))) or "Hm."
 
     for talk in talks:
         talk.otherwise = parrot
@@ -175,9 +175,9 @@ async def test_no_marker_from_a_dm_or_a_restricted_result_reaches_a_lower_place(
         )
         await team.settled()
 
-    assert any("0000000" in text for talk in talks for text in talk.texts), "nothing restricted was fetched"
+    assert any(RESTRICTED in text for talk in talks for text in talk.texts), "nothing restricted was fetched"
     for talk in talks:
         everything = " ".join([*(seen.text for seen in talk.requests + talk.summaries), *talk.texts])
         assert not any(f"marker-{other.tag}" in everything for other in talks if other is not talk)
     for talk, (requests, posts) in open_since.items():
-        assert not any("0000000" in shown.text for shown in [*talk.requests[requests:], *talk.posts[posts:]])
+        assert not any(RESTRICTED in shown.text for shown in [*talk.requests[requests:], *talk.posts[posts:]])
