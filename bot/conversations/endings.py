@@ -10,8 +10,9 @@ from bot.agent.loop import OutOfSteps
 from bot.conversations import cards, offers, spending
 from bot.conversations.budgets import EVERYONE, OverBudget
 from bot.conversations.interruption import Interrupted
+from bot.conversations.journal import Write
 from bot.conversations.services import Services
-from bot.conversations.turn import LiveTurn, Write
+from bot.conversations.turn import LiveTurn
 from bot.conversations.work import Ending, Failed, Over
 from bot.delivery.split import split
 from bot.domain import voice

@@ -2,40 +2,31 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bot.conversations import cards, controls, home, intake
-from bot.conversations.budgets import DAY
+from bot.conversations import controls, home, intake
 from bot.conversations.catch_up import CatchUp
-from bot.conversations.reloading import Reloader
 from bot.conversations.runner import Runner
 from bot.conversations.services import Services
 from bot.conversations.signs import Signs
+from bot.conversations.upkeep import Upkeep
 from bot.delivery.sender import Sender
 from bot.domain.chat import Changed, Click, Incoming, Post
-from bot.domain.workers import Workers, nap
-from bot.store import erasure, grants, inbox, signals, switches, turns
+from bot.domain.workers import Workers
+from bot.store import inbox, signals, switches, turns
 from bot.store.database import StoreUnavailable
 
 log = logging.getLogger(__name__)
-
-EXPIRY_CHECK_SECONDS = 60
-"""At the latest, because a timer does not notice a change of the clock."""
-WATCH_SECONDS = 1
-REFRESH_SECONDS = 60
-RETENTION_SECONDS = 3600
-EXPIRED_AT_ONCE = 50
 
 
 class Engine:
     def __init__(self, services: Services, config: Path | None = None) -> None:
         """`config` is the file to watch for changes."""
-        self._reloader = Reloader(services, config) if config else None
-        self._upkeep: Workers[Callable[[], Awaitable[None]]] = Workers("upkeep", lambda job, _: job())
+        self._upkeep = Upkeep(services, config, self._announce)
         self._services = services
         self._signs = Signs(services)
         self._runner = Runner(services, self._signs)
@@ -44,7 +35,6 @@ class Engine:
         )
         self._catch_up = CatchUp(services, self.receive)
         self._controls: Workers[int] = Workers("control", partial(controls.handle, services))
-        self._expiry: Workers[str] = Workers("expiry", self._expire)
         self._busy: list[Workers[Any]] = [
             self._controls,
             self._runner.workers,
@@ -57,40 +47,13 @@ class Engine:
         """Take up what the last process left unfinished. Call before any channel runs."""
         await self._services.db.run(self._services.budgets.load)
         await self._announce()
-        for job in (self._watch, self._retain):
-            self._upkeep.wake(job)
+        self._upkeep.start()
 
     async def _announce(self) -> None:
         await self._sender.recover()
         for part in (turns, inbox):
             await self._services.db.run(part.announce_unfinished)
-        self._expiry.wake("cards")
-
-    async def _watch(self) -> None:
-        """For changes from outside: to the config, and to the store by `threadhand erase`."""
-        while True:
-            await asyncio.sleep(WATCH_SECONDS)
-            if self._reloader:
-                await self._reloader.look()
-            if await self._services.db.changed_elsewhere():
-                await self._announce()
-
-    async def _refresh(self) -> None:
-        while True:
-            await self._services.people.refresh()
-            await asyncio.sleep(REFRESH_SECONDS)
-
-    async def _retain(self) -> None:
-        services = self._services
-        while True:
-            await services.db.run(grants.drop_expired, services.now())
-            while days := services.settings.retention_days:
-                before, data_dir = services.now() - days * DAY, services.settings.data_dir
-                if not await services.db.run(
-                    erasure.expire, before, data_dir, services.now(), EXPIRED_AT_ONCE
-                ):
-                    break
-            await asyncio.sleep(RETENTION_SECONDS)
+        self._upkeep.cards_changed()
 
     async def receive(self, event: Incoming | Changed | Click) -> None:
         try:
@@ -143,7 +106,7 @@ class Engine:
         log.info("Connected to %s.", platform)
         self._services.connections.connected(platform)
         self._catch_up.gap(platform)
-        self._upkeep.wake(self._refresh)
+        self._upkeep.connected()
 
     def disconnected(self, platform: str) -> None:
         self._services.connections.disconnected(platform)
@@ -161,18 +124,13 @@ class Engine:
             case signals.StopAsked():
                 self._runner.stop(signal)
             case signals.CardOpened():
-                self._expiry.wake("cards")
+                self._upkeep.cards_changed()
             case signals.Switched(key, value):
                 self._services.budgets.switches[key] = value
                 if key == switches.PAUSED and not value:
-                    self._upkeep.wake(self._announce)
+                    self._upkeep.resumed()
             case signals.Erased(conversation):
                 self._runner.forget(conversation)
-
-    async def _expire(self, _key: str, woken: asyncio.Event) -> None:
-        db, now = self._services.db, self._services.now
-        while not woken.is_set() and (due := await db.run(cards.tend, now())):
-            await nap(min(due - now(), EXPIRY_CHECK_SECONDS), woken)
 
     async def idle(self) -> None:
         """Until nothing is queued, running or unsent."""
@@ -192,5 +150,5 @@ class Engine:
     async def close(self) -> None:
         await asyncio.gather(
             self._catch_up.close(),
-            *(workers.close() for workers in (*self._busy, self._expiry, self._upkeep)),
+            *(workers.close() for workers in (*self._busy, self._upkeep.jobs)),
         )
