@@ -1,13 +1,12 @@
 """The promises, judged only from what the platform, the model and the tools saw."""
 
-import json
 import re
 from collections import Counter
 
 from bot.domain import voice
 from bot.domain.messages import Reply, ToolResult, UserText
 from bot.domain.people import Tier
-from tests.simulation.world import TOOLS, names
+from tests.simulation.world import TOOLS, names, shown
 
 LOST = "every message is answered or visibly refused"
 TWICE = "nothing is answered or posted twice"
@@ -81,14 +80,14 @@ def write(world, call, tool, arguments):
         approvals = [
             (at, value, name)
             for at, name, value, card in world.clicks
-            if value.startswith("approve") and value not in world.used_cards
-            if json.loads(card.first.verbatim) == arguments and at <= card.at + world.card_seconds
+            if value.startswith("approve") and (value, call.name) not in world.used_cards
+            if (tool, arguments) in shown(card.first) and at <= card.at + world.card_seconds
             if _may_decide(world, name, call, since=max(at, world.time() - slack))
         ]
         world.require(approvals, REPEATED if call.runs else UNAPPROVED, f"{call.name} has no valid approval")
         if approvals:
             since, value, _ = approvals[0]
-            world.used_cards[value] = tuple(name for _, _, name in approvals)
+            world.used_cards[value, call.name] = tuple(name for _, _, name in approvals)
             world.counts["approved writes"] += 1
     author = request[0].author
     world.require(world.could(author, Tier.MEMBER, since - 1), BORROWED, f"{call.name} runs for {author}")
@@ -102,19 +101,21 @@ def _may_decide(world, name, call, since):
 
 
 def _verdict(post):
-    found = re.search(r"(Approved|Denied) by (\w+)|Expired|Withdrawn", post.text if post else "")
+    found = re.search(r"(Approved|Denied) by (\w+)|Expired|Withdrawn|Replaced", post.text if post else "")
     return found and found[0]
 
 
 def revision(world, posted, post):
     if not posted.first.verbatim:
         return
-    call, verdict = world.calls[json.loads(posted.first.verbatim)["job"]], _verdict(post)
+    call, verdict = world.calls[shown(posted.first)[0][1]["job"]], _verdict(post)
     world.require(_verdict(posted.now) in (None, verdict), CARD, f"{call.name} changes to {verdict}")
     if verdict and " by " in verdict:
         button = posted.first.buttons[verdict.startswith("Denied")]
         entitled = any(
-            value == button.value and verdict.lower().endswith(name) and _may_decide(world, name, call, at)
+            value.removeprefix("form:") == button.value
+            and verdict.lower().endswith(name)
+            and _may_decide(world, name, call, at)
             for at, name, value, _ in world.clicks
         )
         world.require(entitled, CARD, f"{call.name} is {verdict}, who may not decide or did not click")
@@ -146,14 +147,20 @@ def _is_original(posted):
     return voice.POSSIBLE_REPEAT not in posted.first.text
 
 
+def _said_of(call, card):
+    number = names("c", card.first.verbatim).index(call.name) + 1
+    own = re.search(rf"Call {number}: [^.]*\.", card.now.text)
+    return own[0] if own else card.now.text
+
+
 def _writes_are_reported(world, posts):
     for call in world.calls.values():
-        cards = [p for p in posts if names("c", p.first.verbatim) == [call.name]]
-        if any(voice.OUTCOMES["done"] in card.now.text for card in cards):
+        cards = [p for p in posts if call.name in names("c", p.first.verbatim)]
+        if any(voice.OUTCOMES["done"] in _said_of(call, card) for card in cards):
             world.require(call.runs, CARD, f"{call.name} never ran")
         for card in cards:
-            if approvers := world.used_cards.get(card.first.buttons[0].value):
-                unrun = re.search(r"Nothing ran|did not run|runs next", card.now.text)
+            if approvers := world.used_cards.get((card.first.buttons[0].value, call.name)):
+                unrun = re.search(r"Nothing ran|did not run|runs next", _said_of(call, card))
                 world.require(not unrun, CARD, f"{call.name} ran, and its card says otherwise")
                 valid = str(_verdict(card.now)).lower().endswith(approvers)
                 world.require(valid, UNAPPROVED, f"{call.name} ran after its approver was demoted")
@@ -204,7 +211,8 @@ def _are_refused(world, messages, posts):
     endings, refusals = [], []
     for posted in posts:
         text = posted.now.text
-        if _ENDINGS.search(text) or voice.RETRY in (button.label for button in posted.now.buttons):
+        dropped = voice.EXPOSED in text and voice.ASK_AGAIN in text
+        if dropped or _ENDINGS.search(text) or voice.RETRY in (button.label for button in posted.now.buttons):
             endings.append(posted.changed_at)
         elif withdrawn := re.match(r"I withdrew (\d+)", text):
             endings += [posted.changed_at] * int(withdrawn[1])

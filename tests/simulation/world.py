@@ -4,6 +4,7 @@ Names in a story: m1 is a message, c2 a tool call, a3 an answer, and #4 one of t
 """
 
 import asyncio
+import json
 import random
 import re
 from collections import Counter
@@ -17,7 +18,7 @@ TIERS = {"olga": Tier.OWNER, "adam": Tier.ADMIN, "mia": Tier.MEMBER, "max": Tier
 TOOLS = {
     "search": {"effect": "read"},
     "note": {"effect": "write", "hold": "never"},
-    "send": {"effect": "egress", "approver": "requester"},
+    "send": {"effect": "egress", "hold": "always", "approver": "requester"},
     "deploy": {"effect": "write", "approver": "admin"},
     "drop": {"effect": "destructive", "approver": "owner"},
 }
@@ -50,6 +51,15 @@ def name_of(key):
 
 def names(letter, text):
     return re.findall(rf"\b{letter}\d+\b", text)
+
+
+def shown(post):
+    """The calls on a card, as (tool, arguments). None on any other post."""
+    if not post.verbatim:
+        return []
+    if isinstance(body := json.loads(post.verbatim), list):
+        return [(call["tool"].removeprefix("t."), call["arguments"]) for call in body]
+    return [(re.search(r"`t\.(\w+)`", post.text)[1], body)]
 
 
 @dataclass
@@ -126,7 +136,7 @@ class World:
         self.call_ids: dict[str, Call] = {}
         self.answers = {}
         self.used_cards = {}
-        """For each card that let a write run, who could have approved it at that moment."""
+        """For each card and call that it let run, who could have approved it at that moment."""
         self.counts = Counter()
         self.story = []
         self.violations = []
