@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from benchmarks.chaos.model import ANSWER, DONE, JOB
+from benchmarks.chaos.model import ANSWER, DONE, END, JOB
 from bot.domain import voice
 from bot.domain.messages import Outcome
 
@@ -21,9 +21,14 @@ class Miss:
 
 
 def answers(ask):
-    return [
-        post for post in ask.room.posts() for number in DONE.findall(post.text) if int(number) == ask.number
-    ]
+    posts = (post for post in ask.room.posts() if not _is_draft(post))
+    return [post for post in posts for number in DONE.findall(post.text) if int(number) == ask.number]
+
+
+def _is_draft(post):
+    unfinished = ANSWER.search(post.text) and END not in post.text
+    streaming = getattr(post, "streaming", False)  # Only Slack's messages stream.
+    return unfinished or streaming or voice.STOP in post.buttons or voice.WORKING in post.text
 
 
 def under_way(ask):
@@ -62,7 +67,7 @@ def misses(world):
         "Cards doubled, stuck or untrue": _cards(world, writes),
         "Invalid model requests": map(Miss, world.model.violations),
         "Invalid platform requests": (Miss(text) for p in world.platforms for text in p.violations),
-        "Leftover progress posts": _progress(world),
+        "Leftover drafts": _progress(world),
         "Notices of an internal error": _posts_with(world, INTERNAL_ERROR),
     }
     return {name: list(found) for name, found in checks.items()}
@@ -70,6 +75,7 @@ def misses(world):
 
 def tallies(world):
     asks, writes = world.asks.values(), _writes(world)
+    drafts = [post for p in world.platforms for post in p.messages if _began_as_draft(post)]
     return {
         "Messages answered": sum(bool(answers(ask)) for ask in asks),
         "Messages visibly refused or set aside, and never answered": sum(
@@ -81,7 +87,8 @@ def tallies(world):
         "Repeats held on a card": len({ask for ask, _ in _all_cards(world) if ask.kind == "write"}),
         "Set-aside notices": len(_posts_with(world, voice.SET_ASIDE)),
         "Possible-repeat marks": len(_posts_with(world, voice.POSSIBLE_REPEAT)),
-        "Progress posts made": sum(voice.WORKING in m.text for p in world.platforms for m in p.messages),
+        "Drafts made": len(drafts),
+        "Drafts that became the answer": sum(not post.deleted and not _is_draft(post) for post in drafts),
     }
 
 
@@ -130,7 +137,15 @@ def _lost(world):
 
 
 def _progress(world):
-    return _posts_with(world, voice.WORKING)
+    posts = ((room, post) for room in _rooms(world) for post in room.posts())
+    return [Miss(repr(post.text), room=room) for room, post in posts if _is_draft(post)]
+
+
+def _began_as_draft(post):
+    first = post.versions[0][1] if post.versions else post.text
+    return any(text in first for text in (voice.WORKING, "Running ")) or (
+        END not in first and (END in post.text or post.deleted)
+    )
 
 
 def _duplicates(world):
@@ -143,7 +158,9 @@ def _duplicates(world):
         cards[ask.room] += len(posts) * (place == ask.room.place)
     for room in _rooms(world):
         bare = [
-            found[0] for post in room.posts() if (found := ANSWER.search(post.text)) and "noted" in post.text
+            found[0]
+            for post in room.posts()
+            if (found := ANSWER.search(post.text)) and "noted" in post.text and not _is_draft(post)
         ]
         if len(bare) > min(len(set(bare)), cards[room]):
             yield Miss(f"{len(bare)} answers to nothing, after {cards[room]} cards", room=room)

@@ -11,14 +11,21 @@ from tests.fakes.model import Call, Say
 ASK = re.compile(r"ask-(\d+)-(\w+)")
 DONE = re.compile(r"done-(\d+)")
 JOB = re.compile(r"job-(\d+)")
+OVERHEARD = re.compile(r"<overheard.*?(?=<speaker|\Z)", re.DOTALL)
 ANSWER = re.compile(r"Answer \d+:")
+END = "Finished."
+"""The last word of every answer. A draft never shows the last word."""
 
 
 def unanswered(seen):
-    """(number, kind) pairs. A message that entered the transcript twice is answered twice."""
+    """(number, kind) pairs. A message that entered the transcript twice is answered twice.
+
+    What is overheard is no request: a mention that catch-up has yet to bring can be a thread's background.
+    """
     done = Counter(int(n) for m in seen.messages if m.role == "assistant" for n in DONE.findall(m.text))
     waiting = []
-    for number, kind in (ask for m in seen.messages if m.role == "user" for ask in ASK.findall(m.text)):
+    spoken = (OVERHEARD.sub("", m.text) for m in seen.messages if m.role == "user")
+    for number, kind in (ask for text in spoken for ask in ASK.findall(text)):
         done[int(number)] -= 1
         if done[int(number)] < 0:
             waiting.append((int(number), kind))
@@ -35,7 +42,8 @@ def next_step(seen, serial, gates):
                 "write": Call("tracker__slow_write", gate=str(gates / job)),
                 "held": Call("tracker__create", title=job),
             }[kind]
-    return Say(f"Answer {serial}: " + (" ".join(f"done-{number}" for number, _ in waiting) or "noted"))
+    done = " ".join(f"done-{number}" for number, _ in waiting) or "noted"
+    return Say(f"Answer {serial}: {done} and that is all there is to say. {END}", chunks=6)
 
 
 def _results(seen, job):

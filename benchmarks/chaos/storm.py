@@ -22,6 +22,7 @@ MOMENTS = {
     "read": 1,
     "write": 3,
     "post": 4,
+    "draft or edit": 3,
     "approval": 2,
 }
 """What a kill waits for, and how often. A post has been made by then, but not yet acknowledged."""

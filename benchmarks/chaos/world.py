@@ -13,7 +13,7 @@ from benchmarks.chaos.forks import warm_tracker_command
 from benchmarks.chaos.team import Team
 from benchmarks.tracker_log import TrackerLog
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.model import Cut, FakeModel, Status
+from tests.fakes.model import Cut, FakeModel, Paced, Say, Status
 from tests.fakes.platform import Break, Limit, Lose
 from tests.fakes.slack import FakeSlack
 
@@ -96,6 +96,9 @@ class World:
         if self._random.random() < 0.02:
             self.faults["Model 429s and cut streams"] += 1
             return self._random.choice([Status(429, retry_after=0.1), Cut(step)])
+        if isinstance(step, Say) and self._random.random() < 0.2:
+            self.faults["Answers streamed slowly"] += 1
+            return Paced(step, every=self._random.uniform(0.05, 0.2))
         return step
 
     def _ran(self, ran):
@@ -112,6 +115,8 @@ async def opened(folder, threads, seed):
         async def responding(request, response):
             if request.method == "POST" and request.path.endswith(("chat.postMessage", "/messages")):
                 world.moment("post")
+            elif request.method == "PATCH" or request.path.endswith(("Stream", "chat.update")):
+                world.moment("draft or edit")
 
         platform.app.on_response_prepare.append(responding)
         return platform
