@@ -17,10 +17,25 @@ from bot.domain.model import Fault, ModelError
 from bot.domain.people import Speaker, Thread, Tier, id_of
 from bot.domain.tools import Tool, ToolFailed
 from bot.store.database import _Link
-from tests.simulation import judge
+from tests.simulation import judge, judge_writes
+from tests.simulation.rules import FAULT
 from tests.simulation.world import EPOCH, TOOLS, Call, Posted, Work, name_of, names, person
 
 POST_LENGTH = 500
+FAULTS = [fault for fault in Fault if fault is not Fault.TOO_LONG]
+
+
+class LookUpFailed(ConnectionError):
+    """In a DM this fails the turn, which is logged."""
+
+
+@contextmanager
+def _judging(world):
+    """The engine would take an error in the judge for a failed send or tool, and say nothing."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        world.require(False, FAULT, f"the judge failed: {error!r}")
 
 
 class Life:
@@ -96,7 +111,7 @@ class Platform:
         await self._life.boundary("in a look-up", 0.1, risk=0)
         if self._world.suffers("send fault", 0.02):
             self._world.tell(f"{name_of(person)} cannot be looked up")
-            raise ConnectionError
+            raise LookUpFailed
         return Speaker(person, name_of(person), self._world.tiers[name_of(person)][-1][1])
 
     async def place(self, place, **_):
@@ -166,14 +181,27 @@ class Platform:
             posted = self._world.posts[int(ref.id) - 1]
             self._world.tell(f"bot edits #{ref.id}: {_shown(post)}" if post else f"bot deletes #{ref.id}")
             if posted.now:
-                judge.revision(self._world, posted, post)
+                with _judging(self._world):
+                    judge_writes.revision(self._world, posted, post)
                 posted.now, posted.changed_at = post, self._world.time()
                 return True
             return False
 
         return await self._send(effect)
 
-    update = edit
+    async def update(self, ref, post, *_, **__):
+        """Once on its way it lands, even if nobody waits for it any more."""
+
+        async def travel():
+            await asyncio.sleep(2 * self._world.suffers("streaming", 0.1))
+            try:
+                return await self.edit(ref, post)
+            except (TryLater, OSError) as error:
+                return error
+
+        if isinstance(result := await asyncio.shield(travel()), Exception):
+            raise result
+        return result
 
     async def find(self, thread, post, key, since, **_):
         world = self._world
@@ -197,7 +225,7 @@ def _shown(post):
 class Model:
     """Works out from the request alone what it is being asked, and names that in its answer."""
 
-    _MARK = re.compile(r"\[result of [\w-]+:|\[assistant\]|<engine>")
+    _MARK = re.compile(r"\[result of [\w-]+:|\[assistant\]|<engine>(?!\nThe reason)")
 
     def __init__(self, life):
         self._life, self._world = life, life.world
@@ -217,9 +245,22 @@ class Model:
             await self._life.boundary("in the model", seconds, risk=3)
             if world.suffers("model fault", 0.15):
                 world.tell(f"model fails on {asked}", "model faults")
-                raise ModelError(world.dice.choice([f for f in Fault if f is not Fault.TOO_LONG]))
-        reply = self._reply(asked, request.messages) if request.tools else self._summary(request.messages)
+                raise ModelError(world.dice.choice(FAULTS))
+            reply = self._reply(asked, request.messages) if request.tools else self._summary(request.messages)
+            if request.on_text and world.suffers("streaming", 0.7):
+                reply = replace(reply, text=reply.text or "Let me see.")
+                await self._stream(reply.text, request.on_text)
         return replace(reply, usage=Usage(tokens, 20))
+
+    async def _stream(self, text, on_text):
+        world, pieces, length = self._world, [], len(text) // 3 + 1
+        for start in range(0, len(text), length):
+            pieces.append(text[start : start + length])
+            on_text(pieces)
+            await self._life.boundary("in the model", 0.8)
+            if world.suffers("model fault", 0.03):
+                world.tell("the model's stream breaks", "model faults")
+                raise ModelError(world.dice.choice(FAULTS))
 
     def _summary(self, messages):
         """Keeps how the text ends, with enough of its last characters to mend a mark that a chunk cut."""
@@ -236,6 +277,8 @@ class Model:
         said, carried = [], ()
         for message in reversed(messages):
             text = message.text
+            if text.startswith("<engine>\nThe reason"):  # It follows the results of a denied card.
+                continue
             if isinstance(message, ToolResult):
                 carried = () if text.startswith("Held") else self._continued(message.call_id)
             elif text.startswith("<late_result"):
@@ -266,19 +309,25 @@ class Model:
             return Reply(text, finish=Finish.CUT if world.suffers("model fault", 0.1) else Finish.COMPLETE)
         last = messages[-1]
         if isinstance(last, ToolResult) and last.outcome is Outcome.UNKNOWN:
-            before = world.call_ids[last.call_id]
+            before = world.calls[world.call_ids[last.call_id].name]
             before.repeats = True
+            if edit := re.search(r"changed the arguments to ({.*?})", last.text):
+                before.arguments = json.loads(edit[1])
             calls = [self._call(replace(before, request=asked, more_may_be_held=False))]
         else:
-            tools = dice.choices(list(TOOLS), [3, 3, 2, 4, 1], k=dice.choice([1, 1, 2, 3]))
-            calls = [self._new_call(tool, tools[i + 1 :], asked) for i, tool in enumerate(tools)]
+            tools = dice.choices(list(TOOLS), [3, 3, 2, 5, 2, 1], k=dice.choice([1, 1, 2, 3]))
+            tools = tools[:1] * len(tools) if dice.random() < 0.3 else tools
+            tools = ["deploy"] if "t__deploy" in repr(last) and dice.random() < 0.6 else tools
+            tainted = any(map(_is_untrusted, messages))
+            calls = [self._new_call(tool, tools[i + 1 :], asked, tainted) for i, tool in enumerate(tools)]
         world.tell(f"model calls {', '.join(f'{call.name} {call.arguments}' for call in calls)}")
         return Reply("", tuple(calls))
 
-    def _new_call(self, tool, later, asked):
+    def _new_call(self, tool, later, asked, tainted):
         world, name = self._world, self._world.fresh("c")
-        arguments = {"job": name, "size": world.dice.randrange(100)}
-        call = world.calls[name] = Call(name, tool, arguments, asked, bool(set(later) - {"search"}))
+        arguments = {"job": name, "to": world.dice.choice("xxy"), "size": world.dice.randrange(100)}
+        more = bool(set(later) - {"search"})
+        call = world.calls[name] = Call(name, tool, arguments, asked, more, tainted, world.time())
         written = self._call(call)
         if world.suffers("model fault", 0.15):
             mistakes = [{"name": "nothing"}, {"arguments": written.arguments[:-1]}]
@@ -294,6 +343,11 @@ class Model:
         return ToolCall(id, f"t__{call.tool}", json.dumps(call.arguments))
 
 
+def _is_untrusted(message):
+    ran = isinstance(message, ToolResult) and message.text.startswith(("found", "done"))
+    return ran and not TOOLS[message.name.removeprefix("t__")].get("trusted")
+
+
 def tools(life):
     schema = {"type": "object", "required": ["job"]}
     return [Tool(f"t.{tool}", tool, schema, partial(_run, life, tool)) for tool in TOOLS]
@@ -307,7 +361,9 @@ async def _run(life, tool, arguments, *_, **__):
         return "found" + " blah" * world.dice.choice([1, 100, 300])
     call = world.calls[arguments["job"]]
     world.tell(f"tool {tool} runs {call.name}", "writes")
-    judge.write(world, call, tool, arguments)
+    with _judging(world):
+        judge.start(world, call.name)
+        judge_writes.write(world, call, tool, arguments)
     call.runs += 1
     call.cut_off += 1
     with life.at_work(call.request):

@@ -6,39 +6,40 @@ from collections import Counter
 from bot.domain import voice
 from bot.domain.messages import Reply, ToolResult, UserText
 from bot.domain.people import Tier
-from tests.simulation.world import TOOLS, names, shown
-
-LOST = "every message is answered or visibly refused"
-TWICE = "nothing is answered or posted twice"
-REPEATED = "no write runs twice"
-UNAPPROVED = "no write runs unapproved"
-BORROWED = "nobody borrows rights"
-SHARED = "speakers never share a turn"
-INVALID = "every model request is valid"
-STOPPED = "stopped stays stopped"
-CARD = "a card is decided once, and tells the truth"
-UNKNOWN = "a write that was cut off is reported"
-UNASKED = "the model works only on what stands asked"
-UNTIDY = "no dead button is left"
-FAULT = "the engine raises nothing unexpected"
-
-LOOKUP_SECONDS = 1
-"""How old the approver's tier may be when a write starts. A store that fails adds its retries."""
-OUTAGE_SECONDS = 16
+from tests.simulation import judge_writes
+from tests.simulation.rules import FORGETFUL, INVALID, LOST, PAUSED, SHARED, STOPPED, TWICE, UNASKED, UNTIDY
+from tests.simulation.world import names
 
 _ENDINGS = re.compile(r"Stopped by|I stopped at the limit|The card for .* expired|Withdrawn\. Nothing ran")
+_OFFERS = {voice.RETRY, voice.GO_AHEAD, voice.CONTINUE_IN_DM}
 _REPLIES = {
     "new": (voice.STARTED_AFRESH, voice.starter_only("new")),
     "compact": (voice.COMPACTED, voice.NOTHING_TO_COMPACT, voice.starter_only("compact")),
     "status": ("- Waiting:",),
+    "pause": (voice.NOW_PAUSED,),
+    "resume": (voice.RESUMED,),
 }
 
 
 # As things happen
 
 
+def start(world, what):
+    """A pause is certain once every `!resume` was confirmed before it was sent, and it is confirmed too."""
+    sent = {kind: [m.at for m in world.messages.values() if m.kind == kind] for kind in ("pause", "resume")}
+    if not sent["pause"]:
+        return
+    paused = {p.key: p.at for p in world.posts if p.first.text.startswith(voice.NOW_PAUSED)}
+    resumed = {
+        p.key for p in world.posts if p.first.text.startswith(voice.RESUMED) and p.at < sent["pause"][-1]
+    }
+    if len(paused) == len(sent["pause"]) and len(resumed) == len(sent["resume"]):
+        world.require(world.time() < max(paused.values()) + world.slack, PAUSED, f"{what} starts")
+
+
 def model_request(world, request):
     messages = request.messages
+    start(world, "a model call")
     world.require(messages and isinstance(messages[0], UserText), INVALID, "it does not start with a person")
     world.require(messages and not isinstance(messages[-1], Reply), INVALID, "it ends with a reply")
     ids, due = [], []
@@ -70,57 +71,6 @@ def turn(world, asked, said):
         message.asked = (world.time(), asked)
 
 
-def write(world, call, tool, arguments):
-    request = [world.messages[name] for name in call.request]
-    world.require((tool, arguments) == (call.tool, call.arguments), UNAPPROVED, f"{call.name} was altered")
-    world.require(not any(m.stopped for m in request), STOPPED, f"{call.name} runs for {call.request}")
-    since = request[0].at
-    if TOOLS[tool].get("hold") != "never" or call.runs or call.repeats:
-        slack = OUTAGE_SECONDS if "store fault" in world.troubles else LOOKUP_SECONDS
-        approvals = [
-            (at, value, name)
-            for at, name, value, card in world.clicks
-            if value.startswith("approve") and (value, call.name) not in world.used_cards
-            if (tool, arguments) in shown(card.first) and at <= card.at + world.card_seconds
-            if _may_decide(world, name, call, since=max(at, world.time() - slack))
-        ]
-        world.require(approvals, REPEATED if call.runs else UNAPPROVED, f"{call.name} has no valid approval")
-        if approvals:
-            since, value, _ = approvals[0]
-            world.used_cards[value, call.name] = tuple(name for _, _, name in approvals)
-            world.counts["approved writes"] += 1
-    author = request[0].author
-    world.require(world.could(author, Tier.MEMBER, since - 1), BORROWED, f"{call.name} runs for {author}")
-
-
-def _may_decide(world, name, call, since):
-    approver = TOOLS[call.tool].get("approver", "owner")
-    if approver == "requester":
-        return name == world.messages[call.request[0]].author
-    return world.could(name, Tier[approver.upper()], since)
-
-
-def _verdict(post):
-    found = re.search(r"(Approved|Denied) by (\w+)|Expired|Withdrawn|Replaced", post.text if post else "")
-    return found and found[0]
-
-
-def revision(world, posted, post):
-    if not posted.first.verbatim:
-        return
-    call, verdict = world.calls[shown(posted.first)[0][1]["job"]], _verdict(post)
-    world.require(_verdict(posted.now) in (None, verdict), CARD, f"{call.name} changes to {verdict}")
-    if verdict and " by " in verdict:
-        button = posted.first.buttons[verdict.startswith("Denied")]
-        entitled = any(
-            value.removeprefix("form:") == button.value
-            and verdict.lower().endswith(name)
-            and _may_decide(world, name, call, at)
-            for at, name, value, _ in world.clicks
-        )
-        world.require(entitled, CARD, f"{call.name} is {verdict}, who may not decide or did not click")
-
-
 # Once everything has settled
 
 
@@ -133,9 +83,15 @@ def ending(world):
     latest = {posted.key: posted for posted in sorted(world.posts, key=lambda posted: posted.changed_at)}
     posts = [posted for posted in world.posts if posted is latest[posted.key] and posted.now]
     for posted in (posted for posted in posts if posted.key not in world.untraceable):
-        dead = {button.label for button in posted.now.buttons} - {voice.RETRY, voice.GO_AHEAD}
+        dead = {button.label for button in posted.now.buttons} - _OFFERS
         world.require(not dead, UNTIDY, f"{posted.now.text[:40]!r} still has {sorted(dead)}")
-    _writes_are_reported(world, posts)
+        world.require(not posted.now.draft, UNTIDY, f"the draft {posted.now.text[:40]!r} is left")
+    posts = [posted for posted in posts if not posted.now.draft]
+    for posted in (posted for posted in posts if voice.EXPOSED in posted.now.text):
+        opened = not posted.thread.id and world.lowest("mia", posted.at) < Tier.MEMBER
+        world.require(opened, FORGETFUL, f"{posted.thread.key} starts afresh")
+    world.counts["drafts that became the answer"] += sum(bool(posted.first.draft) for posted in posts)
+    judge_writes.reported(world, posts)
     answered = _answered(world, posts)
     for thread in dict.fromkeys(message.thread for message in world.messages.values()):
         waiting = [m for m in world.messages.values() if m.thread == thread and m.name not in answered]
@@ -145,32 +101,6 @@ def ending(world):
 
 def _is_original(posted):
     return voice.POSSIBLE_REPEAT not in posted.first.text
-
-
-def _said_of(call, card):
-    number = names("c", card.first.verbatim).index(call.name) + 1
-    own = re.search(rf"Call {number}: [^.]*\.", card.now.text)
-    return own[0] if own else card.now.text
-
-
-def _writes_are_reported(world, posts):
-    for call in world.calls.values():
-        cards = [p for p in posts if call.name in names("c", p.first.verbatim)]
-        if any(voice.OUTCOMES["done"] in _said_of(call, card) for card in cards):
-            world.require(call.runs, CARD, f"{call.name} never ran")
-        for card in cards:
-            if approvers := world.used_cards.get((card.first.buttons[0].value, call.name)):
-                unrun = re.search(r"Nothing ran|did not run|runs next", _said_of(call, card))
-                world.require(not unrun, CARD, f"{call.name} ran, and its card says otherwise")
-                valid = str(_verdict(card.now)).lower().endswith(approvers)
-                world.require(valid, UNAPPROVED, f"{call.name} ran after its approver was demoted")
-    cut_off = Counter()
-    for call in world.calls.values():
-        cut_off[world.messages[call.request[0]].thread, call.tool] += call.cut_off
-    for (thread, tool), times in cut_off.items():
-        told = sum(p.thread == thread and voice.outcome_unknown(f"t.{tool}") in p.now.text for p in posts)
-        world.require(told >= times, UNKNOWN, f"{tool} in {thread.key}: {times} cut off, {told} reported")
-        world.counts["writes cut off"] += times
 
 
 def _answered(world, posts):
@@ -238,7 +168,8 @@ def _are_refused(world, messages, posts):
 
 def recovery(world, probes):
     """With nothing going wrong any more, only an answer will do."""
-    shown = {name for p in world.posts if p.now for name in re.findall(r"(a\d+) part", p.now.text)}
+    final = [posted for posted in world.posts if posted.now and not posted.now.draft]
+    shown = {name for p in final for name in re.findall(r"(a\d+) part", p.now.text)}
     answered = {name for answer in shown for name in world.answers[answer][0]}
     for message in probes:
         world.require(message.name in answered, LOST, f"{message.thread.key} is broken for good")

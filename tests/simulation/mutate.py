@@ -11,74 +11,140 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from tests.simulation import judge
+from tests.simulation import rules
 from tests.simulation.run import simulate
 
 ROOT = Path(__file__).parents[2]
-CONTROLS, WORK, TURN = "conversations/controls.py", "conversations/work.py", "conversations/turn.py"
+DECIDING, WORK, TURN = "conversations/deciding.py", "conversations/work.py", "conversations/turn.py"
 ADMISSION, INTAKE, SENDER = "conversations/admission.py", "conversations/intake.py", "delivery/sender.py"
+CALLS, GRANTING, DECIDE = "conversations/calls.py", "conversations/granting.py", "policy/decide.py"
+EXECUTOR, PROGRESS = "tools/executor.py", "conversations/progress.py"
 
 # The guard: (the rules that it keeps, then each edit as file, text, replacement).
 GUARDS = {
     "dedupe key": (
-        [judge.TWICE],
-        (INTAKE, "key = _key(message.thread.platform, message.ref)", "key = f'{message.ref} {now}'"),
+        [rules.TWICE],
+        (INTAKE, "key = message_key(message.thread.platform, message.ref)", "key = f'{message.ref} {now}'"),
     ),
     "conditional settle of a card": (
-        [judge.CARD, judge.REPEATED],
-        ("store/actions.py", "c.id == action.id, c.state == State.PENDING", "c.id == action.id"),
-        (CONTROLS, "if action.state is not State.PENDING:", "if False:"),
+        [rules.CARD, rules.REPEATED],
+        ("store/actions.py", "c.id == action.id, _PENDING", "c.id == action.id"),
+        (DECIDING, "action if action.state is State.PENDING else", "action if True else"),
     ),
     "intent commit before a write": (
-        [judge.REPEATED],
-        ("tools/executor.py", "await scope.begin(digest(allowed.tool.name, allowed.arguments))", "pass"),
+        [rules.REPEATED],
+        (
+            EXECUTOR,
+            "await scope.begin(allowed.fingerprint, allowed.about if allowed.acts_outside else None)",
+            "pass",
+        ),
     ),
     "a card for a repeat of an unknown write": (
-        [judge.REPEATED],
-        ("policy/decide.py", "if repeats_unknown:", "if False:"),
+        [rules.REPEATED],
+        (DECIDE, "if asked.repeats_unknown:", "if False:"),
     ),
-    "holding a write": ([judge.UNAPPROVED], ("policy/decide.py", "if rule.hold:", "if False:")),
-    "the speaker's tier": ([judge.BORROWED], ("policy/decide.py", " or speaker < rule.tier", "")),
+    "holding a write": (
+        [rules.UNAPPROVED],
+        (
+            DECIDE,
+            'if rule.effect is Effect.DESTRUCTIVE or (rule.hold == "always" and not allowing):',
+            "if False:",
+        ),
+        (DECIDE, 'if rule.hold == "never":', 'if rule.hold != "if_untrusted":'),
+    ),
+    "holding egress after untrusted input": (
+        [rules.UNAPPROVED],
+        (DECIDE, "if asked.floor >= rule.tier:", "if True:"),
+    ),
+    "the speaker's tier": ([rules.BORROWED], (DECIDE, " or tier < rule.tier", "")),
     "approver check at the click": (
-        [judge.CARD],
-        (CONTROLS, "if not may_decide(action.call.approver, ", "if False and (action.call.approver, "),
+        [rules.CARD],
+        (DECIDING, "if not policy.may_vote(needs, voter, action.requester.person):", "if False:"),
+    ),
+    "approver check at a denial": (
+        [rules.CARD],
+        (DECIDING, "if not press.policy.may_deny(", "if False and ("),
+    ),
+    "only the requester withdraws": ([rules.CARD], (DECIDING, "return voice.NOT_YOUR_BUTTON", "pass")),
+    "who may edit": (
+        [rules.CARD, rules.UNAPPROVED],
+        ("conversations/editing.py", "or not (own or ", "or not (True or "),
+    ),
+    "an edit ends the old card": (
+        [rules.CARD, rules.UNAPPROVED, rules.REPEATED],
+        ("conversations/editing.py", "cards.mark(conn, current, State.REPLACED, now, decision)", "pass"),
+    ),
+    "the edited arguments run": (
+        [rules.UNAPPROVED],
+        (EXECUTOR, "rule, held.arguments, scope", "rule, json.loads(call.arguments), scope"),
+    ),
+    "quorum": ([rules.UNAPPROVED], ("policy/policy.py", "need.quorum - len(", "1 - len(")),
+    "a grant is bound to its targets": (
+        [rules.UNAPPROVED],
+        (GRANTING, "for name in call.targets or ()", "for name in ()"),
+    ),
+    "a grant is bound to its holder": (
+        [rules.UNAPPROVED],
+        (GRANTING, "            grant.person,\n", "            person,\n"),
+    ),
+    "a grant needs its giver's tier": (
+        [rules.UNAPPROVED],
+        (GRANTING, "if not services.policy.missing(call.needs, [giver], person):", "if True:"),
+    ),
+    "the pause": (
+        [rules.PAUSED],
+        ("conversations/spending.py", "switches.put(conn, switches.PAUSED, on)", "pass"),
+    ),
+    "auditing a write": ([rules.AUDITED], (CALLS, "about)] if about else []", "about)] if False else []")),
+    "the audit chain": ([rules.AUDITED], ("store/audit.py", "link(previous or GENESIS,", "link(GENESIS,")),
+    "an update in flight bars the answer": (
+        [rules.LOST, rules.UNTIDY],
+        (PROGRESS, " and shown.certain and", " and"),
+    ),
+    "deleting a draft that was not replaced": (
+        [rules.UNTIDY, rules.TWICE],
+        ("store/outbox.py", '{"message": _REF.dump(draft), "version": 1}', '{"version": 1}'),
     ),
     "approver check at the run": (
-        [judge.UNAPPROVED],
-        (WORK, "if may_decide(held.approver, approver, turn.speaker.person):", "if True:"),
+        [rules.UNAPPROVED],
+        (WORK, "return not deciding.lacking(services.policy, action, needs, voters)", "return True"),
     ),
-    "a denial runs nothing": ([judge.UNAPPROVED], (WORK, "if action.state is State.DENIED:", "if False:")),
+    "a denial runs nothing": (
+        [rules.UNAPPROVED],
+        (WORK, "if action.state is State.APPROVED:", "if action.decision:"),
+        (WORK, "for vote in action.votes]", "for vote in (*action.votes, action.decision)]"),
+    ),
     "expiry of cards": (
-        [judge.UNAPPROVED, judge.UNTIDY],
+        [rules.UNAPPROVED, rules.UNTIDY],
         ("conversations/cards.py", "in actions.overdue(conn, now):", "in actions.overdue(conn, now - 1e4):"),
-        ("conversations/cards.py", "return actions.next_expiry(conn)", "return None"),
+        ("conversations/cards.py", "return actions.next_due(conn)", "return None"),
     ),
-    "find before a resend": ([judge.TWICE], (SENDER, "if post and doubt:", "if False:")),
+    "find before a resend": ([rules.TWICE], (SENDER, "if post and doubt:", "if False:")),
     "doubting posts after a crash": (
-        [judge.TWICE],
-        (SENDER, "self._doubts |= {key: _Doubt()", "_ = {key: _Doubt()"),
+        [rules.TWICE],
+        (SENDER, "self._doubts.setdefault(key, _Doubt())", "pass"),
     ),
-    "order of posts": ([judge.LOST], ("store/outbox.py", "(None), c.id)", "(None), -c.id)")),
+    "order of posts": ([rules.LOST], ("store/outbox.py", "(_TIDYING, c.id)", "(_TIDYING, -c.id)")),
     "result pairing": (
-        [judge.INVALID],
+        [rules.INVALID],
         (
             "agent/prompt.py",
             "for call in reply.calls:",
             "for call in (c for c in reply.calls if c.id in results):",
         ),
     ),
-    "unique call ids": ([judge.INVALID], (TURN, " and call.id not in taken", "")),
+    "unique call ids": ([rules.INVALID], (TURN, " and call.id not in taken", "")),
     "one speaker when messages merge": (
-        [judge.SHARED],
+        [rules.SHARED],
         (ADMISSION, " and item.person == head.person", ""),
     ),
-    "one speaker when steering": ([judge.SHARED], (ADMISSION, " and item.person == person and", " and")),
+    "one speaker when steering": ([rules.SHARED], (ADMISSION, " and item.person == person and", " and")),
     "a steer is consumed": (
-        [judge.TWICE],
+        [rules.TWICE],
         (TURN, "self.write(lambda conn: admission.consume(conn, id, readings, now))", "pass"),
     ),
     "stopped stays stopped": (
-        [judge.STOPPED],
+        [rules.STOPPED],
         (
             "store/turns.py",
             '_expecting(turn) | {"stopped_by": by}',
@@ -86,26 +152,26 @@ GUARDS = {
         ),
     ),
     "resuming after a crash": (
-        [judge.LOST],
+        [rules.LOST],
         ("conversations/engine.py", "for part in (turns, inbox):", "for part in ():"),
     ),
-    "catch-up": ([judge.LOST], ("conversations/catch_up.py", "await self._receive(message)", "pass")),
+    "catch-up": ([rules.LOST], ("conversations/catch_up.py", "await self._receive(message)", "pass")),
     "a notice for a full queue": (
-        [judge.LOST],
+        [rules.LOST],
         (INTAKE, "outbox.say_once(conn, conversation.id, voice.queue_full(own=own), now)", "pass"),
     ),
     "a notice for an unknown outcome": (
-        [judge.UNKNOWN],
-        (TURN, "self.write(lambda conn: outbox.say(conn, id, warning, now))", "pass"),
+        [rules.UNKNOWN],
+        (CALLS, "self._say(Post(warning))", "pass"),
     ),
-    "edits of queued messages": ([judge.UNASKED], (INTAKE, "    if not item:\n", "    if True:\n")),
+    "edits of queued messages": ([rules.UNASKED], (INTAKE, "_change(conn, item, change)", "pass")),
     "the request survives compaction": (
-        [judge.UNASKED, judge.LOST],
+        [rules.UNASKED, rules.LOST],
         ("agent/compaction.py", "if said not in entries[cut:]]", "if False]"),
     ),
     "tidying progress after a crash": (
-        [judge.UNTIDY],
-        ("conversations/progress.py", " or self._turn.resumed", ""),
+        [rules.UNTIDY],
+        (PROGRESS, " or self._turn.resumed", ""),
     ),
 }
 
@@ -127,13 +193,13 @@ def _passes(seed):
     return not simulate(seed).violations
 
 
-def _caught(rules, folder, seeds):
+def _caught(kept, folder, seeds):
     command = [sys.executable, "-m", "tests.simulation", "--seeds", str(seeds)]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as child:
         try:
             for line in (line for line in child.stdout if line.startswith("seed ")):
                 seed, rule, _ = line.removeprefix("seed ").split(": ", 2)
-                if rule in rules and _passes(int(seed)):
+                if rule in kept and _passes(int(seed)):
                     return f"caught by seed {seed}: {rule}"
         finally:
             child.kill()
@@ -146,10 +212,10 @@ def main():
     parser.add_argument("--seeds", type=int, default=300, help="the most seeds to try on each")
     options = parser.parse_args()
     missed = False
-    for guard, (rules, *edits) in GUARDS.items():
+    for guard, (kept, *edits) in GUARDS.items():
         if options.words in guard:
             with tempfile.TemporaryDirectory() as folder:
-                result = _copy_with(edits, Path(folder)) or _caught(rules, folder, options.seeds)
+                result = _copy_with(edits, Path(folder)) or _caught(kept, folder, options.seeds)
             print(f"{guard:42}{result}", flush=True)
             missed |= not result.startswith("caught")
     return missed

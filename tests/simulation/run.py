@@ -1,12 +1,15 @@
 """One run: people do things at random while the bot is killed and restarted. Then all goes quiet."""
 
 import asyncio
+import json
 import logging
 import tempfile
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+from sqlalchemy import NullPool, create_engine
 
 from bot.app import build_engine
 from bot.config.settings import Settings
@@ -15,11 +18,12 @@ from bot.domain import voice
 from bot.domain.chat import Changed, Click, Incoming, MessageRef
 from bot.domain.people import Thread, Tier
 from bot.store.database import Database, StoreUnavailable
-from tests.simulation import doubles, judge
+from tests.simulation import doubles, judge, judge_writes, rules
 from tests.simulation.clock import VirtualLoop
-from tests.simulation.world import TIERS, TOOLS, Message, World, person
+from tests.simulation.world import TIERS, TOOLS, Message, Press, World, person, shown
 
 THREADS = (Thread("slack:C1", "1"), Thread("slack:C1", "2"), Thread("slack:DMIA"))
+EAGERNESS = {voice.APPROVE: 8, voice.ALLOW_FOR_AN_HOUR: 6, voice.EDIT: 3, voice.RETRY: 2, voice.GO_AHEAD: 2}
 IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
@@ -63,12 +67,18 @@ async def _simulate(seed, path):
                 team.act()
             await asyncio.sleep(20)
             world.calm = True
-            await asyncio.sleep(max(0, host.back_at - world.time()) + 2 * world.card_seconds + 600)
+            await asyncio.sleep(max(0, host.back_at - world.time()))
+            if "pause" in world.troubles:
+                await asyncio.sleep(200)  # Catch-up may yet bring an earlier `!pause`.
+                team.resume()
+            await asyncio.sleep(2 * world.card_seconds + 600)
             judge.ending(world)
             probes = [team.say("mia", thread, "ask", "{}") for thread in team.threads]
             await asyncio.sleep(120)
             judge.recovery(world, probes)
             keeper.cancel()
+    with create_engine(f"sqlite:///{path}", poolclass=NullPool).connect() as conn:
+        judge_writes.audit_trail(world, conn)
     return world
 
 
@@ -77,7 +87,8 @@ def _watching_the_log(world):
     class Watch(logging.Handler):
         def emit(self, record):
             error = record.exc_info and record.exc_info[1]
-            world.require(not error or isinstance(error, StoreUnavailable), judge.FAULT, repr(error))
+            injected = isinstance(error, StoreUnavailable | doubles.LookUpFailed)
+            world.require(not error or injected, rules.FAULT, repr(error))
 
     logger = logging.getLogger("bot")
     logger.addHandler(watch := Watch(logging.ERROR))
@@ -192,10 +203,13 @@ class Team:
         deeds = [
             (None, 8, self._ask),
             (None, 1, self._talk),
-            (None, 9, self._click),
+            (None, 7, self._click),
+            (None, 4, self._approve),
             (None, 1, self._redeliver),
             ("stop", 2, self._stop),
             ("command", 2, self._command),
+            ("pause", 0.7, self._pause),
+            ("pause", 1.5, self.resume),
             ("edit", 2, self._change),
             ("demotion", 1, self._demote_for_a_while),
             ("socket", 0.7, host.drop_socket),
@@ -252,6 +266,12 @@ class Team:
         kind = self._dice.choice(["new", "compact", "status"])
         self.say(*self._someone(), kind, f"!{kind}")
 
+    def _pause(self):
+        self.say("olga", THREADS[0], "pause", "!pause")
+
+    def resume(self):
+        self.say("olga", THREADS[0], "resume", "!resume")
+
     def _stop(self):
         working = [work for work in self._host.life.working if work.request]
         if not working or self._dice.random() < 0.3:
@@ -273,25 +293,45 @@ class Team:
     def _click(self):
         world, dice = self._world, self._dice
         # A client that is behind still shows buttons that have gone.
-        shown = (lambda p: p.first) if dice.random() < 0.2 else (lambda p: p.now)
+        seen = (lambda p: p.first) if dice.random() < 0.2 else (lambda p: p.now)
         offered = [
             (number, posted, button)
             for number, posted in enumerate(world.posts, 1)
-            for button in (shown(posted).buttons if shown(posted) else ())
+            for button in (seen(posted).buttons if seen(posted) else ())
+            if button.label != voice.CONTINUE_IN_DM  # The judge cannot follow a request to another thread.
             if button.label != voice.STOP or world.suffers("stop", 0.3)
-            for _ in range(3 if button.label == voice.APPROVE else 1)
-        ]
+        ][-18:]
         if not offered:
             return
-        number, posted, button = dice.choice(offered[-12:])
+        number, posted, button = dice.choices(offered, [EAGERNESS.get(b.label, 1) for _, _, b in offered])[0]
         for _ in range(dice.choice([1, 1, 2, 3])):
-            who = dice.choices(list(TIERS), [3, 4, 4, 2, 1])[0]
-            world.clicks.append((world.time(), who, button.value, posted))
-            world.tell(f"{who} presses {button.label} on #{number}", "clicks")
-            self._send(Click(world.fresh("k"), posted.thread, person(who), button.value))
-            if button.label == voice.APPROVE and world.suffers("demotion", 0.5):
-                self._demote_for_a_while(who)
-            button = dice.choice(posted.first.buttons or [button])
+            who = dice.choices(list(TIERS), [4, 4, 3, 2, 1])[0]
+            self._press(who, button, number, posted)
+            if dice.random() < 0.5:
+                button = dice.choice(posted.first.buttons or [button])
+
+    def _approve(self):
+        """Random clicks seldom get a card through: here both approvers attend to a recent one."""
+        cards = [(n, p) for n, p in enumerate(self._world.posts, 1) if p.card and p.now and p.now.buttons]
+        if cards:
+            number, posted = self._dice.choice(cards[-2:])
+            buttons = [button for button in posted.now.buttons if button.label in judge_writes.APPROVING]
+            for who in self._dice.sample(["olga", "adam"], 2):
+                self._press(who, self._dice.choice([*buttons, buttons[-1]]), number, posted)
+
+    def _press(self, who, button, number, posted):
+        world, text = self._world, self._typed(button, posted)
+        world.clicks.append(Press(world.time(), who, button.label, posted, text))
+        world.tell(f"{who} presses {button.label} on #{number} {text}", "clicks")
+        self._send(Click(world.fresh("k"), posted.thread, person(who), button.value, text))
+        if button.label in judge_writes.APPROVING and world.suffers("demotion", 0.5):
+            self._demote_for_a_while(who)
+
+    def _typed(self, button, posted):
+        if button.label == voice.EDIT:
+            [(_, arguments)] = shown(posted.first)
+            return json.dumps(arguments | {"to": self._dice.choice("xy"), "size": self._world.fresh("v")})
+        return "Not now" if button.label == voice.DENY_WITH_REASON else ""
 
     def _redeliver(self):
         if events := [event for event in self._events[-8:] if not isinstance(event, Changed)]:

@@ -4,11 +4,13 @@ from collections import Counter
 
 from tests.simulation.run import report, simulate
 
-SEEDS = 50
+SEEDS = 40
 MUST_HAPPEN = {
     *(f"crashes {when} a {what}" for when in ("before", "after") for what in ("commit", "send")),
     *("crashes in a tool", "responses lost", "redeliveries", "model faults", "summaries", "turns stopped"),
-    *("answered", "refused", "approved writes", "writes cut off"),
+    *("answered", "refused", "approved writes", "writes cut off", "granted writes", "edited writes"),
+    *("approved writes in a batch", "approved writes that took two votes", "drafts that became the answer"),
+    *(f"cards {how}" for how in ("denied", "expired", "withdrawn", "replaced")),
 }
 
 

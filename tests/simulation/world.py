@@ -18,8 +18,9 @@ TIERS = {"olga": Tier.OWNER, "adam": Tier.ADMIN, "mia": Tier.MEMBER, "max": Tier
 TOOLS = {
     "search": {"effect": "read"},
     "note": {"effect": "write", "hold": "never"},
-    "send": {"effect": "egress", "hold": "always", "approver": "requester"},
-    "deploy": {"effect": "write", "approver": "admin"},
+    "send": {"effect": "egress", "approver": "requester"},
+    "deploy": {"effect": "write", "approver": "admin", "targets": ["to"], "trusted": True},
+    "pay": {"effect": "write", "approver": "admin", "quorum": 2},
     "drop": {"effect": "destructive", "approver": "owner"},
 }
 TROUBLES = {
@@ -28,6 +29,8 @@ TROUBLES = {
     "demotion": 0.5,
     "command": 0.5,
     "edit": 0.4,
+    "pause": 0.25,
+    "streaming": 0.5,
     "socket": 0.4,
     "send fault": 0.5,
     "model fault": 0.5,
@@ -95,6 +98,21 @@ class Posted:
     now: Post | None
     changed_at: float
 
+    @property
+    def card(self):
+        """What all copies of one card have in common."""
+        return self.first.buttons[0].value if self.first.verbatim else None
+
+
+@dataclass
+class Press:
+    at: float
+    who: str
+    label: str
+    posted: Posted
+    text: str = ""
+    """What was typed in its form."""
+
 
 @dataclass
 class Call:
@@ -103,6 +121,9 @@ class Call:
     arguments: dict
     request: tuple[str, ...]
     more_may_be_held: bool
+    tainted: bool
+    """Whether the model had been shown an untrusted result when it made the call."""
+    at: float
     repeats: bool = False
     runs: int = 0
     cut_off: int = 0
@@ -124,6 +145,8 @@ class World:
         self.window = 2000 if "small window" in self.troubles else 128_000
         self.card_seconds = self.dice.choice([90, 900])
         self.crash_rate = self.dice.choice([0.002, 0.005, 0.015])
+        self.slack = 16 if "store fault" in self.troubles else 1
+        """How many seconds old a check may be when it is acted on. A store that fails adds its retries."""
         self.calm = False
         self.time = asyncio.get_running_loop().time
         self.tiers = {name: [(0.0, tier)] for name, tier in TIERS.items()}
@@ -131,12 +154,14 @@ class World:
         self.posts: list[Posted] = []
         self.untraceable = set()
         """The keys of posts that the bot looked for when the history could not be searched."""
-        self.clicks = []
+        self.clicks: list[Press] = []
         self.calls: dict[str, Call] = {}
         self.call_ids: dict[str, Call] = {}
         self.answers = {}
         self.used_cards = {}
         """For each card and call that it let run, who could have approved it at that moment."""
+        self.writes = Counter()
+        """By tool and arguments."""
         self.counts = Counter()
         self.story = []
         self.violations = []
@@ -157,6 +182,20 @@ class World:
         history = self.tiers[name]
         then = [had for at, had in history if at <= max(0, since)][-1]
         return max([then, *(had for at, had in history if at > since)]) >= tier
+
+    def lowest(self, name, until):
+        return min(tier for at, tier in self.tiers[name] if at <= until)
+
+    def cards(self, call):
+        """One copy of each card that shows the call, oldest first."""
+        found = {}
+        for posted in self.posts:
+            if f'"{call.name}"' in posted.first.verbatim:
+                found.setdefault(posted.card, posted)
+        return list(found.values())
+
+    def presses(self, card, *labels):
+        return [press for press in self.clicks if press.label in labels and press.posted.card == card.card]
 
     def tell(self, line, count=None):
         self.story.append(f"{self.time():10.3f}  {line}")
