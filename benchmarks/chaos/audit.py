@@ -81,6 +81,9 @@ def tallies(world):
         "Messages visibly refused or set aside, and never answered": sum(
             not answers(ask) and refused(ask) for ask in asks
         ),
+        "Messages missed in a Discord DM that began in downtime": sum(
+            _in_unknown_dm(world, ask) for ask in asks
+        ),
         "Unheld writes run": sum(ask.kind == "write" for ask in writes),
         "Held writes run": sum(ask.kind == "held" for ask in writes),
         "Unknown-outcome notices": len(_posts_with(world, UNKNOWN)),
@@ -133,7 +136,15 @@ def _posts_with(world, text):
 
 
 def _lost(world):
-    return (Miss("no answer", ask) for ask in world.asks.values() if not answers(ask) and not refused(ask))
+    unanswered = (ask for ask in world.asks.values() if not answers(ask) and not refused(ask))
+    return (Miss("no answer", ask) for ask in unanswered if not _in_unknown_dm(world, ask))
+
+
+def _in_unknown_dm(world, ask):
+    """Discord does not list a bot's DMs, so one that was only ever written to in downtime cannot be found."""
+    if ask.room.platform.name != "discord" or ask.room.thread or ask.room.posts():
+        return False
+    return all(other.while_down for other in world.asks.values() if other.room is ask.room)
 
 
 def _progress(world):
