@@ -317,7 +317,8 @@ class Model:
         else:
             tools = dice.choices(list(TOOLS), [3, 3, 2, 5, 2, 1], k=dice.choice([1, 1, 2, 3]))
             tools = tools[:1] * len(tools) if dice.random() < 0.3 else tools
-            tools = ["deploy"] if "t__deploy" in repr(last) and dice.random() < 0.6 else tools
+            if world.suffers("many deploys", 0.9):  # So that grants are given, and put to the test.
+                tools = ["deploy"] * dice.choice([1, 1, 1, 3])
             tainted = any(map(_is_untrusted, messages))
             calls = [self._new_call(tool, tools[i + 1 :], asked, tainted) for i, tool in enumerate(tools)]
         world.tell(f"model calls {', '.join(f'{call.name} {call.arguments}' for call in calls)}")

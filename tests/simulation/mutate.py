@@ -195,15 +195,18 @@ def _passes(seed):
 
 def _caught(kept, folder, seeds):
     command = [sys.executable, "-m", "tests.simulation", "--seeds", str(seeds)]
+    line = ""
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as child:
         try:
-            for line in (line for line in child.stdout if line.startswith("seed ")):
+            for line in child.stdout:
+                if not line.startswith("seed "):
+                    continue
                 seed, rule, _ = line.removeprefix("seed ").split(": ", 2)
                 if rule in kept and _passes(int(seed)):
                     return f"caught by seed {seed}: {rule}"
         finally:
             child.kill()
-    return f"SURVIVED {seeds} seeds"
+    return f"SURVIVED {seeds} seeds" if line.endswith("s of CPU.\n") else "CRASHED"
 
 
 def main():

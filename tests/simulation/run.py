@@ -199,7 +199,9 @@ class Team:
     def __init__(self, world, host):
         self._world, self._host, self._dice = world, host, world.dice
         self._events = []
-        self.threads = self._dice.sample(THREADS, self._dice.randint(1, 3))
+        self.threads = self._dice.sample(
+            THREADS, 1 if "many deploys" in world.troubles else self._dice.randint(1, 3)
+        )
         deeds = [
             (None, 8, self._ask),
             (None, 1, self._talk),
@@ -367,7 +369,12 @@ class Team:
     def _demote_for_a_while(self, who=None):
         who, later = who or self._dice.choice(list(TIERS)), asyncio.get_running_loop().call_later
         if who not in ("olga", "gus"):  # The config names the owner, and no tier lies below a guest's.
-            later(0.2, self._set_tier, who, Tier(self._dice.randrange(Tier.GUEST, TIERS[who])))
+            later(
+                self._dice.choice([0.2, 0.2, 2]),
+                self._set_tier,
+                who,
+                Tier(self._dice.randrange(Tier.GUEST, TIERS[who])),
+            )
             later(self._dice.choice([5, 30]), self._set_tier, who, TIERS[who])
 
     def _set_tier(self, who, tier):

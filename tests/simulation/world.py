@@ -29,6 +29,7 @@ TROUBLES = {
     "demotion": 0.5,
     "command": 0.5,
     "edit": 0.4,
+    "many deploys": 0.25,
     "pause": 0.25,
     "streaming": 0.5,
     "socket": 0.4,
@@ -101,7 +102,7 @@ class Posted:
     @property
     def card(self):
         """What all copies of one card have in common."""
-        return self.first.buttons[0].value if self.first.verbatim else None
+        return self.first.buttons[0].value if self.first.verbatim and self.first.buttons else None
 
 
 @dataclass
