@@ -115,6 +115,8 @@ class Engine:
         match signal:
             case signals.WorkWaiting(conversation):
                 self._runner.workers.wake(conversation)
+            case signals.Opened(conversation=opened, item=request):
+                self._runner.opened(opened, request)
             case signals.PostDue():
                 self._sender.lanes.wake(signal)
             case signals.DraftSent():

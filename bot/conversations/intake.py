@@ -12,6 +12,7 @@ from bot.domain.chat import Changed, Click, Incoming, MessageRef, Sign
 from bot.store import conversations, inbox, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, Source, State
+from bot.store.signals import Opened, emit
 
 MOST_OVERHEARD = 50
 TITLE_LENGTH = 100
@@ -60,7 +61,9 @@ def take_message(
         elif paused:
             outbox.say_once(conn, conversation.id, voice.PAUSED, now)
     kept, source = ("", None) if state is State.DONE else (text, Source.of(message))
-    inbox.add(conn, key, conversation.id, kind, state, message.person, kept, message.sent_at, source)
+    item = inbox.add(conn, key, conversation.id, kind, state, message.person, kept, message.sent_at, source)
+    if not known and kind is Kind.ASK and state is State.WAITING and not message.attachments:
+        emit(conn, Opened(conversation, item))
 
     sign = None
     if state is State.WAITING:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 
 from bot.config.settings import Settings
 from bot.delivery.connections import Connections
@@ -40,18 +39,23 @@ class People:
             log.warning("The members of a blocked group could not be looked up: %r", error)
 
     async def speaker(self, person: str, place: str) -> Speaker:
+        try:
+            return await self._known_speaker(person, place)
+        except Exception as error:  # noqa: BLE001 - any failure gives the same answer
+            log.warning("%s could not be looked up: %r", person, error)
+            return Speaker(person, id_of(person), self._listed.get(person, Tier.GUEST))
+
+    async def _known_speaker(self, person: str, place: str) -> Speaker:
         if not await self._connections.started(person):
             return Speaker(person, id_of(person), Tier.BLOCKED)
         try:
             found = await self._connections.of(person).directory.speaker(person, place)
-            if self._groups and person not in self._listed:
-                found = replace(found, tier=await self._by_groups(person, place, found.tier))
         except Deactivated:
             return Speaker(person, id_of(person), Tier.BLOCKED)
-        except Exception as error:  # noqa: BLE001 - any failure gives the same answer
-            log.warning("%s could not be looked up: %r", person, error)
-            found = Speaker(person, id_of(person), Tier.GUEST)
-        return Speaker(person, storable(found.name), self._listed.get(person, found.tier))
+        tier = self._listed.get(person)
+        if tier is None:
+            tier = await self._by_groups(person, place, found.tier) if self._groups else found.tier
+        return Speaker(person, storable(found.name), tier)
 
     async def _by_groups(self, person: str, place: str, default: Tier) -> Tier:
         among = [group for group in self._groups if platform_of(group) == platform_of(person)]
@@ -82,7 +86,7 @@ class People:
             return self._places[place].clearance
         found = await self._connections.of(place).directory.place(place)
         if found.direct_with:
-            return (await self.speaker(found.direct_with, place)).tier
+            return (await self._known_speaker(found.direct_with, place)).tier
         if found.by_readers:
             guests = await self._known(lambda tier: tier <= Tier.GUEST, platform_of(place))
             if await self._readers(place, guests):

@@ -17,6 +17,7 @@ from bot.conversations.turn import LiveTurn
 from bot.conversations.work import Over, work
 from bot.domain.workers import Workers
 from bot.store import inbox, turns
+from bot.store.conversations import Conversation
 from bot.store.inbox import Item
 from bot.store.signals import DraftSent, StopAsked
 
@@ -30,6 +31,7 @@ class Runner:
         self._signs = signs
         self._progress: dict[int, Progress] = {}
         self._transcripts: dict[int, Transcript] = {}
+        self._openings: dict[int, Waiting] = {}
         self._live: dict[int, LiveTurn] = {}
         self._early_stops: dict[int, StopAsked] = {}
         self.slots = Slots(services.settings.limits.running_turns)
@@ -48,6 +50,13 @@ class Runner:
         elif not turn and asked.conversation in self.workers:  # It may be admitted and not yet begun.
             self._early_stops[asked.conversation] = asked
 
+    def opened(self, conversation: Conversation, item: Item) -> None:
+        """A new conversation's first message needs no look at the queue to say what must be looked up."""
+        if self._open and item.source:
+            self._openings[conversation.id] = Waiting(
+                conversation, item.person, items=[item], asking=item.source.ref
+            )
+
     def forget(self, conversation: int) -> None:
         self._transcripts.pop(conversation, None)
 
@@ -58,7 +67,7 @@ class Runner:
     async def _serve(self, id: int, woken: asyncio.Event) -> None:
         while self._open:
             woken.clear()
-            step = await self._admit(id, Known())
+            step = self._openings.pop(id, None) or await self._admit(id, Known())
             if not isinstance(step, Waiting):
                 return
             if not await self._services.connections.started(step.conversation.place):
@@ -66,8 +75,9 @@ class Runner:
             async with self.slots.hold(step.holder):
                 seen = step.asking and self._signs.seen_soon(step.conversation, step.asking)
                 try:
-                    if start := await self._prepare(step):
-                        await self._take_turn(start, woken)
+                    start = await self._prepare(step)
+                    if start and not await self._take_turn(start, woken):
+                        return
                 finally:
                     if seen:
                         seen.cancel()
@@ -77,6 +87,8 @@ class Runner:
         conversation, known = first.conversation, Known()
         reader, step = Reader(self._services, conversation), cast(Start | Waiting | None, first)
         while isinstance(step, Waiting) and step.holder == first.holder and self._open:
+            if step.conversation.era_from != conversation.era_from:  # A `!new` has changed the workspace.
+                break
             if step.person:
                 known.speakers[step.person] = await self._services.people.speaker(
                     step.person, conversation.place
@@ -103,8 +115,11 @@ class Runner:
         services, cached = self._services, self._transcripts.get(id)
         return await services.db.run(admission.admit, id, known, cached, services, services.now())
 
-    async def _take_turn(self, start: Start, woken: asyncio.Event) -> None:
-        """If even the last commit fails, the worker starts over from the checkpoint, as after a crash."""
+    async def _take_turn(self, start: Start, woken: asyncio.Event) -> bool:
+        """Returns whether work may be waiting that will not wake the worker.
+
+        If even the last commit fails, the worker starts over from the checkpoint, as after a crash.
+        """
         id = start.conversation.id
         self.forget(id)
         turn = self._live[id] = LiveTurn(start, self._services, woken)
@@ -127,6 +142,7 @@ class Runner:
         self._transcripts[id] = turn.transcript
         if len(self._transcripts) > CACHED_TRANSCRIPTS:
             self.forget(next(iter(self._transcripts)))
+        return turn.saw_queue or start.more
 
 
 async def _put_back(turn: LiveTurn, services: Services) -> None:

@@ -30,6 +30,7 @@ class LiveTurn(Calls):
         super().__init__(start, services)
         self._woken = woken
         self._look_at_queue = start.more
+        self.saw_queue = False
         # For its draft: what the model has said since the last steer, and the reply that it is writing.
         self.remarks: list[str] = []
         self.pieces: Sequence[str] = ()
@@ -90,7 +91,7 @@ class LiveTurn(Calls):
         if not (self._woken.is_set() or self._look_at_queue):
             return
         self._woken.clear()
-        self._look_at_queue = False
+        self._look_at_queue, self.saw_queue = False, True
         id, now = self.conversation.id, self._services.now()
         if items := await self._services.db.run(admission.steering, id, self.speaker.person, now):
             reader = Reader(self._services, self.conversation)

@@ -56,10 +56,10 @@ class Upkeep:
             if await self._services.db.changed_elsewhere():
                 await self._announce()
 
-    async def _refresh(self, _woken: asyncio.Event) -> None:
-        while True:
+    async def _refresh(self, woken: asyncio.Event) -> None:
+        while not woken.is_set():
             await self._services.people.refresh()
-            await asyncio.sleep(REFRESH_SECONDS)
+            await nap(REFRESH_SECONDS, woken)
 
     async def _retain(self, _woken: asyncio.Event) -> None:
         services = self._services

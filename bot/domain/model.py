@@ -8,8 +8,10 @@ from typing import Any, Protocol
 from bot.domain.messages import Message, Reply
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class ToolSpec:
+    """Made once and compared by identity, so that providers can keep what they make of it."""
+
     name: str
     """Fits every provider's rules."""
     description: str

@@ -60,7 +60,7 @@ def _mark(blocks: list[Json]) -> None:
 
 
 def _tool(tool: ToolSpec) -> Json:
-    return {"name": tool.name, "description": tool.description, "input_schema": portable.schema(tool.schema)}
+    return {"name": tool.name, "description": tool.description, "input_schema": portable.schema(tool)}
 
 
 def _messages(endpoint: Endpoint, request: ModelRequest) -> list[Json]:

@@ -31,7 +31,7 @@ def _tool(tool: ToolSpec) -> Json:
     function = {
         "name": tool.name,
         "description": tool.description,
-        "parameters": portable.schema(tool.schema),
+        "parameters": portable.schema(tool),
     }
     return {"type": "function", "function": function}
 

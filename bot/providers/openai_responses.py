@@ -31,7 +31,7 @@ def _tool(tool: ToolSpec) -> Json:
         "type": "function",
         "name": tool.name,
         "description": tool.description,
-        "parameters": portable.schema(tool.schema),
+        "parameters": portable.schema(tool),
         "strict": False,  # Strict mode would make every optional argument required.
     }
 

@@ -14,6 +14,7 @@ from pydantic_core import from_json
 
 from bot.config.settings import Endpoint
 from bot.domain.messages import Native, Reply, ToolCall
+from bot.domain.model import ToolSpec
 from bot.providers.api import Json
 
 _CALL_ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
@@ -51,9 +52,12 @@ def arguments_json(value: str) -> str:
     return value if arguments(value) else "{}"
 
 
-def schema(value: Json) -> Json:
+@lru_cache(maxsize=2048)
+def schema(tool: ToolSpec) -> Json:
     """One schema that an API dislikes fails every request. Calls are still validated against all of it."""
-    kept = {key: part for key, part in _without_loose_patterns(value).items() if key not in _NOT_AT_THE_TOP}
+    kept = {
+        key: part for key, part in _without_loose_patterns(tool.schema).items() if key not in _NOT_AT_THE_TOP
+    }
     return {"properties": {}, **kept, "type": "object"}
 
 

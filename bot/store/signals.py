@@ -4,15 +4,28 @@ A signal only saves polling. All that it says is in the tables too, where a rest
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
 from bot.domain.chat import MessageRef
 
+if TYPE_CHECKING:
+    from bot.store.conversations import Conversation
+    from bot.store.inbox import Item
+
 
 @dataclass(frozen=True, slots=True)
 class WorkWaiting:
     conversation: int
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """A conversation has begun, with this request."""
+
+    conversation: "Conversation"
+    item: "Item"
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +71,9 @@ class Erased:
     conversation: int
 
 
-Signal = WorkWaiting | UrgentWaiting | PostDue | DraftSent | StopAsked | CardOpened | Switched | Erased
+Signal = (
+    WorkWaiting | Opened | UrgentWaiting | PostDue | DraftSent | StopAsked | CardOpened | Switched | Erased
+)
 
 
 def emit(conn: Connection, signal: Signal) -> None:

@@ -131,3 +131,16 @@ async def test_a_reports_file_follows_the_report(new_team, world):
     await report(talk, "The report.")
     await new_team.settled()
     assert [post.files for post in talk.posts if post.files] == [{"r.csv": "a"}]
+
+
+@one_platform
+async def test_a_file_that_is_queued_behind_new_lands_in_the_fresh_workspace(team):
+    talk = team.thread()
+    gate = talk.gate()
+    await talk.ask(team.ann, "Look into it", gate.call, "Done.", Call("read_file", name="a.txt"), "Read.")
+    await gate.reached()
+    await talk.say(team.ann, "!new")
+    await talk.marked(await talk.say(team.ann, "Read this", files={"a.txt": b"fresh"}))
+    gate.open()
+    await talk.shows("Read.")
+    assert talk.results == ["fresh"]
