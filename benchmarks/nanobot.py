@@ -48,7 +48,7 @@ class Nanobot:
 
     def ready(self, platform):
         """On Discord it drops its answers until it has registered its slash commands."""
-        return platform.online and (platform.name == "slack" or platform.calls["commands"])
+        return platform.online and (platform.name == "slack" or platform.commands)
 
 
 def _config(folder, platform, model):

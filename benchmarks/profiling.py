@@ -39,7 +39,8 @@ def summary(file, top=20):
     packages, ours, leaves = Counter(), Counter(), Counter()
     for line in file.read_text().splitlines():
         stack, _, samples = line.rpartition(" ")
-        if frames := [f"{path}:{function}" for function, path in FRAME.findall(stack)]:
+        parsed = filter(None, map(FRAME.fullmatch, stack.split(";")))
+        if frames := [f"{found[2]}:{found[1]}" for found in parsed]:
             own = [frame for frame in frames if frame.startswith("bot/") and not frame.startswith("bot/cli/")]
             own = [frame for frame in own if not frame.startswith("bot/__main__")]
             packages[re.split("[/:]", frames[-1])[0]] += int(samples)
