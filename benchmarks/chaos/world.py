@@ -51,7 +51,7 @@ class World:
             for platform, share in zip(platforms, shares, strict=True)
         ]
         for team in self.teams:
-            team.on_approval = lambda: self.moment("approval")
+            team.on_approval = lambda: self.on_moment("approval")  # A click is no sign that the bot moves.
         fake_model.respond, tracker.on_call = self._respond, self._ran
 
     def configure(self, tracker_command):
