@@ -44,8 +44,9 @@ def forget_posts(folder, life):
 
 
 def rename_calls(folder, life):
-    """Makes model requests invalid."""
-    _execute(folder, """UPDATE events SET body = replace(body, '"call_id":"', '"call_id":"x')""")
+    """Makes model requests invalid, by giving all calls one id."""
+    renamed = "json_replace(body, '$.calls[0].id', 'call_same', '$.call_id', 'call_same')"
+    _execute(folder, f"UPDATE events SET body = {renamed}")
 
 
 SABOTAGES = {harm.__name__: harm for harm in (no_catch_up, no_hold, amnesia, forget_posts, rename_calls)}

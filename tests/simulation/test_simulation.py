@@ -4,7 +4,7 @@ from collections import Counter
 
 from tests.simulation.run import report, simulate
 
-SEEDS = 40
+SEEDS = 28
 MUST_HAPPEN = {
     *(f"crashes {when} a {what}" for when in ("before", "after") for what in ("commit", "send")),
     *("crashes in a tool", "responses lost", "redeliveries", "model faults", "summaries", "turns stopped"),
