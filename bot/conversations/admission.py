@@ -129,7 +129,7 @@ def _missing(
 ) -> Waiting | None:
     if not items:
         return None if head.person in known.speakers else Waiting(conversation, head.person, head.person)
-    ref = head.source.ref if head.source else None
+    ref = head.source.ref if head.source and head.source.ref.channel else None
     mid_thread = ref and conversation.thread not in ("", ref.id) and known.earlier is None and not cached
     before = (
         ref if mid_thread and not conversation.context_from and not log.end(conn, conversation.id) else None

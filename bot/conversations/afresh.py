@@ -3,7 +3,8 @@
 from sqlalchemy import Connection
 
 from bot.conversations import cards, offers
-from bot.store import actions, conversations, grants, inbox, log
+from bot.domain import voice
+from bot.store import actions, conversations, grants, inbox, log, turns
 
 
 class Exposed(Exception):
@@ -14,6 +15,9 @@ def start(conn: Connection, id: int, first: int, now: float) -> None:
     """`first` is the log entry with which the new context and workspace begin."""
     for action in actions.pending(conn, id):
         cards.close(conn, action, actions.State.WITHDRAWN, now)
+    for turn in turns.unfinished(conn, id):
+        if turn.state is turns.State.READY and turn.action:  # Its calls were written in the old context.
+            turns.stop(conn, turn, voice.A_FRESH_START)
     for item in inbox.parked(conn, id):
         offers.retract(conn, item)
     grants.erase(conn, id)

@@ -1,5 +1,6 @@
 """Daily spending, by the UTC day. Each turn's row holds its cost, and this keeps the sums at hand."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,6 +39,8 @@ class Budgets:
         self.prices = prices
         self._now = now
         self._spent: defaultdict[tuple[int, str], float] = defaultdict(float)
+        self._reserved: dict[str, list[float]] = {}
+        self._released = asyncio.Event()
         self.switches: dict[str, int] = {}
 
     @property
@@ -72,10 +75,28 @@ class Budgets:
         raised = self.switches.get(self._raised(payer), 0)
         return Budget(payer, self._spent.get((self._day, payer), 0), cap * (1 + raised))
 
-    def check(self, payer: str, tier: Tier, limits: Limits) -> None:
+    async def reserve(self, payer: str, tier: Tier, limits: Limits, dollars: float) -> float:
+        """Raises `OverBudget`. Waits while the calls under way may use up what is left."""
+        while True:
+            budgets = [self.of(who, tier, limits) for who in (payer, EVERYONE)]
+            if spent := next((budget for budget in budgets if budget.spent >= budget.cap), None):
+                raise OverBudget(spent)
+            if all(
+                budget.spent + sum(self._reserved.get(budget.payer, ())) < budget.cap for budget in budgets
+            ):
+                break
+            await self._released.wait()
         for who in (payer, EVERYONE):
-            if (budget := self.of(who, tier, limits)).spent >= budget.cap:
-                raise OverBudget(budget)
+            self._reserved.setdefault(who, []).append(dollars)
+        return dollars
+
+    def release(self, payer: str, dollars: float) -> None:
+        for who in (payer, EVERYONE):
+            self._reserved[who].remove(dollars)
+            if not self._reserved[who]:
+                del self._reserved[who]
+        self._released.set()
+        self._released.clear()
 
     def raise_limit(self, conn: Connection, payer: str) -> None:
         """By its configured amount, for today."""

@@ -9,25 +9,38 @@ from bot.domain.messages import Outcome
 from bot.store.actions import Action, State
 
 INLINE_UNITS = 1000
-"""Arguments longer than this, in UTF-16 units, go in a file: Discord's whole message is 2,000."""
+"""Arguments longer than this, in UTF-16 units, go in a file."""
+_CARD_UNITS = 1400
+"""So do those that take a new card past this. Of Discord's 2,000, the rest is for pings and votes."""
 FILE = "arguments.json"
 
 
 def card(action: Action, outcomes: Sequence[Outcome] = ()) -> Post:
     if action.call.is_question:
         return _question(action)
-    calls, who, pending = action.calls, action.requester, action.state is State.PENDING
-    lines = [voice.edited_by(action.editor.name)] if action.editor else []
-    lines += _terms(action) if pending else [verdict(action, outcomes)]
+    calls, pending = action.calls, action.state is State.PENDING
     batch = [{"tool": call.tool, "arguments": call.arguments} for call in calls]
     shown = _written(batch if len(calls) > 1 else action.call.arguments)
-    if attached := len(shown.encode("utf-16-le")) > 2 * INLINE_UNITS:
-        lines.append(voice.arguments_attached(FILE, len(shown)))
+    attached = _units(shown) > min(INLINE_UNITS, _CARD_UNITS - _units(_text(action, _terms(action))))
+    votes = [voice.votes_so_far([vote.by.name for vote in action.votes])] if action.votes else []
+    lines = [*_terms(action), *votes] if pending else [verdict(action, outcomes)]
+    lines += [voice.arguments_attached(FILE, len(shown))] if attached else []
     return Post(
-        voice.card([call.tool for call in calls], who.name, who.person, lines, pending=pending),
+        _text(action, lines, pending=pending),
         verbatim="" if attached else shown,
         buttons=_buttons(action, editable=len(calls) == 1 and not attached) if pending else (),
         file=File(FILE, shown) if attached and pending else None,
+    )
+
+
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _text(action: Action, lines: Sequence[str], *, pending: bool = True) -> str:
+    who, edited = action.requester, [voice.edited_by(action.editor.name)] if action.editor else []
+    return voice.card(
+        [call.tool for call in action.calls], who.name, who.person, [*edited, *lines], pending=pending
     )
 
 
@@ -55,8 +68,8 @@ def verdict(action: Action, outcomes: Sequence[Outcome] = ()) -> str:
 
 def _terms(action: Action) -> list[str]:
     reason = voice.all_reasons([call.reason for call in action.calls])
-    votes = [voice.votes_so_far([vote.by.name for vote in action.votes])] if action.votes else []
-    return [*voice.card_terms(reason, action.call.needs, action.expires_at), *votes]
+    covers = [voice.grant_covers(action.call.targets or ())] if action.grantable else []
+    return [*voice.card_terms(reason, action.call.needs, action.expires_at), *covers]
 
 
 def _buttons(action: Action, *, editable: bool) -> tuple[Button, ...]:

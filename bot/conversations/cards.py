@@ -35,13 +35,17 @@ def open_card(conn: Connection, action: Action, now: float) -> None:
     elif not action.present:
         outbox.say(conn, id, voice.nobody_told(action.call.needs), now)
     for person in action.absent:
-        outbox.add(conn, id, post, now, label=label, recipient=person)
+        copy(conn, action, person, now)
     for call in () if action.call.is_question else action.calls:
         about = {"arguments": call.arguments, "reason": call.reason, **audit_of(action.requester)}
         entry = audit.Entry(
             now, Kind.HELD, action.requester.person, id, call.tool, action.id, call.call_id, about
         )
         audit.record(conn, entry)
+
+
+def copy(conn: Connection, action: Action, person: str, now: float) -> None:
+    outbox.add(conn, action.conversation, card(action), now, label=_label(action), recipient=person)
 
 
 def audit_of(speaker: Speaker) -> dict[str, Any]:

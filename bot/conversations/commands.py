@@ -1,19 +1,19 @@
 """Chat commands. Each is one transaction and one line in `COMMANDS`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.conversations import afresh, cards, granting, spending, stopping
+from bot.conversations import afresh, approvals, cards, granting, spending, stopping
 from bot.conversations.services import Services
 from bot.domain import voice
-from bot.domain.chat import CommandSpec, Post
+from bot.domain.chat import CommandSpec
 from bot.domain.people import Speaker, Tier
-from bot.store import actions, conversations, erasure, inbox, log, outbox, turns
+from bot.store import actions, erasure, inbox, log, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind
 
@@ -33,7 +33,9 @@ class Command:
     run: Callable[[Connection, Invocation], str | None] | None = None
     """Returns what to say."""
     tells: Callable[[Connection, Speaker, Services], str] | None = None
-    """For one that needs no conversation. Without `run`, it serves in a thread too."""
+    """In place of `run`, for one that needs no conversation."""
+    looks_up: Callable[[Services, Speaker], Awaitable[Callable[[Connection], str]]] | None = None
+    """Likewise, for an urgent one that must ask the platform before its transaction."""
     private: bool = False
     """As a slash command, only its sender gets the answer."""
     urgent: bool = False
@@ -94,26 +96,6 @@ def _help(_conn: Connection, _speaker: Speaker, _services: Services) -> str:
     return "\n".join([voice.HELP, "", *lines])
 
 
-def _approvals(conn: Connection, called: Invocation) -> str:
-    """They may come from private places, so the list goes to a DM."""
-    listed = waiting_for(conn, called.speaker, called.services)
-    if called.conversation.direct or called.speaker.tier is Tier.GUEST:
-        return listed if called.conversation.direct else voice.NO_GUEST_DMS
-    outbox.add(conn, called.conversation.id, Post(listed), called.now, recipient=called.speaker.person)
-    return voice.SENT_TO_DM
-
-
-def waiting_for(conn: Connection, speaker: Speaker, services: Services) -> str:
-    lines = [
-        voice.approval_line(
-            a.call.tool, a.requester.name, conversations.get(conn, a.conversation).place, a.expires_at
-        )
-        for a in actions.waiting(conn, services.now())
-        if speaker.person in (*a.present, *a.absent, a.requester.person)
-    ]
-    return voice.approvals(lines)
-
-
 def _compact(conn: Connection, called: Invocation) -> None:
     speaker, payer = called.speaker, called.services.policy.identity(called.speaker.person)
     kind = turns.Purpose.COMPACT, turns.State.READY
@@ -152,7 +134,7 @@ COMMANDS = {
     "compact": Command("summarise the conversation to make room", _compact, guarded=True),
     "new": Command("archive the conversation and start afresh", _new, guarded=True),
     "forget": Command("delete my copy of the conversation and its files", _forget, guarded=True),
-    "approvals": Command("the cards that wait for you", _approvals, waiting_for, urgent=True),
+    "approvals": Command("send you the cards that wait for you", looks_up=approvals.send_copies, urgent=True),
     "grants": Command(
         "what is allowed here for an hour, with buttons to revoke it",
         lambda conn, called: granting.show(conn, called.conversation, called.now),

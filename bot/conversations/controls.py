@@ -29,9 +29,8 @@ async def handle(services: Services, id: int, _woken: asyncio.Event) -> None:
         return
     item, place = found
     speaker = await services.people.speaker(item.person, place)
-    if item.kind is inbox.Kind.COMMAND:
-        await services.db.run(_once, item, speaker, lambda conn: _command(conn, item, speaker, services))
-    elif answer := await services.db.run(_once, item, speaker, await _prepare(item, speaker, services)):
+    act = await _prepare(item, speaker, services)
+    if answer := await services.db.run(_once, item, speaker, act):
         try:
             await services.connections.of(place).whisper(_click(item), answer)
         except Exception as error:  # noqa: BLE001 - the card itself shows how things stand
@@ -56,18 +55,33 @@ def _once(conn: Connection, item: Item, speaker: Speaker, act: Act) -> str | Non
     return act(conn) if claimed and speaker.tier is not Tier.BLOCKED else None
 
 
-def _command(conn: Connection, item: Item, speaker: Speaker, services: Services) -> None:
+def _command(
+    conn: Connection, item: Item, speaker: Speaker, services: Services, looked_up: Act | None
+) -> None:
     assert item.conversation
     conversation, now = conversations.get(conn, item.conversation), services.now()
     if conversation.direct and speaker.tier is Tier.GUEST:
         outbox.say_once(conn, conversation.id, voice.NO_GUEST_DMS, now)
+    elif looked_up:
+        outbox.say(conn, conversation.id, looked_up(conn) or "", now)
     else:
         commands.execute(conn, commands.Invocation(conversation, speaker, item, services, now))
 
 
+async def _look_up(typed: str, speaker: Speaker, services: Services) -> Act | None:
+    parsed = commands.parse(typed)
+    looks_up = parsed and commands.COMMANDS[parsed[0]].looks_up
+    return await looks_up(services, speaker) if looks_up else None
+
+
 async def _prepare(item: Item, speaker: Speaker, services: Services) -> Act:
-    """Two buttons take look-ups, which no transaction may wait for."""
+    """Some take look-ups, which no transaction may wait for."""
+    if item.kind is inbox.Kind.COMMAND:
+        looked_up = await _look_up(item.text, speaker, services)
+        return lambda conn: _command(conn, item, speaker, services, looked_up)
     click = _click(item)
+    if click.value == COMMAND and (act := await _look_up(slash.typed(click), speaker, services)):
+        return act
     decision = Decision(speaker, click.thread.place)
     if click.value.startswith(EDIT_FORM):
         edit = await editing.propose(services, click.value.removeprefix(EDIT_FORM), decision, click.text)

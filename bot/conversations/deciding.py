@@ -42,22 +42,27 @@ def press(conn: Connection, verb: str, id: str, decision: Decision, policy: Poli
 
 
 def lacking(policy: Policy, action: Action, needs: Sequence[Need], voters: Sequence[Speaker]) -> int:
-    return policy.missing(
-        needs, [v for v in voters if not _is_author(policy, action, needs, v)], action.requester.person
+    return max(
+        policy.missing(
+            [need], [v for v in voters if not _wrote(policy, action, need, v)], action.requester.person
+        )
+        for need in needs
     )
 
 
-def _is_author(policy: Policy, action: Action, needs: Sequence[Need], voter: Speaker) -> bool:
+def _wrote(policy: Policy, action: Action, need: Need, voter: Speaker) -> bool:
     """Where a call takes a second person, rewriting it is as good as asking for it."""
     editors = {policy.identity(editor.person) for editor in action.editors}
-    return policy.identity(voter.person) in editors and not all(need.self_approval for need in needs)
+    return not need.self_approval and policy.identity(voter.person) in editors
 
 
 def _approve(conn: Connection, press: Press) -> str | None:
     action, policy, voter, needs = press.action, press.policy, press.decision.by, press.action.call.needs
     if not policy.may_vote(needs, voter, action.requester.person):
         return voice.cannot_decide(needs)
-    if _is_author(policy, action, needs, voter):
+    if not policy.may_vote(
+        [n for n in needs if not _wrote(policy, action, n, voter)], voter, action.requester.person
+    ):
         return voice.EDITOR_CANNOT_APPROVE
     others = [
         vote for vote in action.votes if policy.identity(vote.by.person) != policy.identity(voter.person)

@@ -16,7 +16,7 @@ from bot.conversations.turn import LiveTurn
 from bot.conversations.work import Ending, Failed, Over
 from bot.delivery.split import split
 from bot.domain import voice
-from bot.domain.chat import Button, File, Post
+from bot.domain.chat import Button, File, MessageRef, Post
 from bot.domain.messages import Finish, Note, Reply
 from bot.store import inbox, outbox
 from bot.store.actions import Action
@@ -132,12 +132,14 @@ async def _posts(
     return [say]
 
 
+def _own_words(turn: LiveTurn) -> bool:
+    return all(said.trust >= turn.speaker.tier for said in turn.asked)
+
+
 def _dm_offer(turn: LiveTurn, now: float) -> list[Write]:
     """Only the speaker's own words can go with them: files and quotes stay where they were posted."""
     id, speaker, text = turn.conversation.id, turn.speaker, "\n".join(said.text for said in turn.asked)
-    if not (
-        turn.checkpoint.better_in_dm and turn.attended and all(s.trust >= speaker.tier for s in turn.asked)
-    ):
+    if not (turn.checkpoint.better_in_dm and turn.attended and _own_words(turn)):
         return []
 
     def offer(conn: Connection) -> None:
@@ -156,9 +158,14 @@ def _retry(turn: LiveTurn, notice: str, now: float, raises: str | None = None) -
     kind, text = inbox.Kind.LATER, voice.try_again("\n".join(said.text for said in turn.asked))
     if turn.record.purpose is Purpose.COMPACT:
         kind, text = inbox.Kind.COMMAND, "!compact"
+    elif turn.record.purpose is Purpose.REPORT:
+        kind = inbox.Kind.TASK
+    source = None if _own_words(turn) else inbox.Source(MessageRef("", ""), foreign=True)
 
     def offer(conn: Connection) -> None:
-        item = inbox.add(conn, f"retry:{turn.record.id}", id, kind, inbox.State.PARKED, person, text, now)
+        item = inbox.add(
+            conn, f"retry:{turn.record.id}", id, kind, inbox.State.PARKED, person, text, now, source
+        )
         more = [] if raises is None else [Button(voice.RAISE_LIMIT, f"raise:{item.id}:{raises}")]
         offers.offer(conn, id, item, Post(notice, buttons=(offers.button(item, voice.RETRY), *more)), now)
 

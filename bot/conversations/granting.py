@@ -29,6 +29,7 @@ def give(conn: Connection, action: Action, decision: Decision, now: float) -> No
         call.definition,
         _bound(call),
         call.needs,
+        call.reason,
         action.floor,
         decision,
         now + SECONDS,
@@ -46,13 +47,14 @@ async def covering(
 ) -> Grant | None:
     """One whose giver could still approve the call alone."""
     # By digest, since to Python 1, 1.0 and true are equal.
-    wanted = (person, call.definition, digest(_bound(call)), call.needs)
+    wanted = (person, call.definition, digest(_bound(call)), call.needs, call.reason)
     for grant in await services.db.run(grants.current, conversation, services.now()):
         if (
             grant.person,
             grant.definition,
             digest(grant.targets),
             grant.needs,
+            grant.reason,
         ) == wanted and floor >= grant.floor:
             giver = await services.people.speaker(grant.decision.by.person, grant.decision.place)
             if not services.policy.missing(call.needs, [giver], person):

@@ -24,6 +24,7 @@ MOST_EARLIER = 50
 EARLIER_SECONDS = 15
 LONGEST_CONTEXT = 4000
 """Characters of a quoted or overheard message."""
+MOST_NAMES = 10
 MOST_FILES = 10
 """For each message that asks, and for all that were overheard before it."""
 
@@ -86,7 +87,7 @@ class Reader:
             speaker = Speaker(item.person, f"{storable(source.bot)} (a bot)", Tier.GUEST)
         else:
             speaker = await self._services.people.speaker(item.person, place)
-        foreign = source and (source.attachments or source.quoted or source.bot is not None)
+        foreign = source and (source.foreign or source.attachments or source.quoted or source.bot is not None)
         said = Said(
             speaker,
             item.text,
@@ -101,8 +102,18 @@ class Reader:
         if source and source.quoted:
             quote = "".join(f"> {line}\n" for line in clip(source.quoted, LONGEST_CONTEXT).splitlines())
             text = f"{quote}\n{text}"
-        said = replace(said, text=self._services.clean(await self._channel.directory.spell_out(text, place)))
+        spelt = await self._channel.directory.spell_out(text, place)
+        trust = said.trust if spelt == text else min(said.trust, await self._trust_of_names(text))
+        said = replace(said, text=self._services.clean(spelt), trust=trust)
         return await self._with_files(said, source) if source and source.attachments else Reading(said)
+
+    async def _trust_of_names(self, text: str) -> Trust:
+        """People choose their own names, so one that is mentioned is their text."""
+        people, place = self._channel.directory.mentioned(text), self._conversation.place
+        if len(people) > MOST_NAMES:
+            return Trust.UNTRUSTED
+        named = [await self._services.people.speaker(person, place) for person in people]
+        return Trust(min((speaker.tier for speaker in named), default=Tier.OWNER))
 
     async def _with_files(self, said: Said, source: Source) -> Reading:
         room = MOST_FILES

@@ -18,14 +18,16 @@ from bot.store import audit, conversations, outbox
 log = logging.getLogger(__name__)
 
 LIVE = ("people", "places", "tools", "rules", "retention_days")
-_FIXED_LIMITS = ("steps_per_turn", "running_turns")
+_FIXED_LIMITS = ("steps_per_turn", "running_turns", "drain_seconds")
 
 
 class Reloader:
     def __init__(self, services: Services, file: Path) -> None:
         self._services = services
         self._file = file
-        self._seen = self._taken = self._read()
+        self._seen = self._read()
+        self._taken: bytes | None = None
+        """None at first, since the file may have changed while the servers started."""
 
     def _read(self) -> bytes | None:
         try:
@@ -45,12 +47,18 @@ class Reloader:
         try:
             fresh = await asyncio.to_thread(load, self._file)
             services.connections.require_owner(fresh.people.owner)
+            if gone := services.settings.mcp.keys() - fresh.mcp.keys():
+                raise SetupError(
+                    f"Removing mcp.{min(gone)} takes a restart, as its tools would outlive their rules."
+                )
         except SetupError as error:
             log.error("The changed config is not used:\n%s", error)
             mistakes = services.clean(str(error).replace(f"{self._file}: ", ""))
             await services.db.run(
                 _tell, await services.people.owners(), voice.bad_config(mistakes), services.now()
             )
+            return
+        if fresh == services.settings:
             return
         services.adopt(settings := _live_part(services.settings, fresh))
         services.agent.executor.catalog.report(settings, services.policy)
@@ -65,7 +73,7 @@ def _live_part(old: Settings, new: Settings) -> Settings:
     # Vouching for a server is policy, but how it runs is not.
     mcp = {
         name: server.model_copy(
-            update={key: getattr(new.mcp.get(name), key, False) for key in ("trusted", "trust_annotations")}
+            update={key: getattr(new.mcp[name], key) for key in ("trusted", "trust_annotations")}
         )
         for name, server in old.mcp.items()
     }

@@ -11,9 +11,13 @@ from bot.store import conversations, outbox, turns
 from bot.store.inbox import Item
 
 
+def typed(click: Click) -> str:
+    return f"!{click.text.strip().removeprefix('!') or 'help'}"
+
+
 def run(conn: Connection, click: Click, item: Item, speaker: Speaker, services: Services) -> str:
-    typed, now = f"!{click.text.strip().removeprefix('!') or 'help'}", services.now()
-    if not (parsed := commands.parse(typed)):
+    now = services.now()
+    if not (parsed := commands.parse(typed(click))):
         return voice.NO_SUCH_COMMAND
     name, text = parsed
     command, conversation = commands.COMMANDS[name], conversations.find(conn, click.thread)
@@ -30,7 +34,7 @@ def run(conn: Connection, click: Click, item: Item, speaker: Speaker, services: 
     if command.carries:  # Or others would see an answer to nothing.
         outbox.say(conn, conversation.id, voice.asked_by_command(speaker.name, text), now)
     message = Incoming(
-        MessageRef("", click.id), click.thread, click.person, typed, item.sent_at, mentions_bot=True
+        MessageRef("", click.id), click.thread, click.person, typed(click), item.sent_at, mentions_bot=True
     )
     intake.take_message(conn, message, services.settings.limits, now, crowded=False)
     return voice.command_taken(name)

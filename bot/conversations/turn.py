@@ -22,6 +22,7 @@ from bot.domain.model import Model, ModelRequest
 from bot.domain.people import Tier
 from bot.domain.text import storable
 
+_LIKELY_OUTPUT = 1000
 _GOOD_ID = re.compile(r"[A-Za-z0-9_-]{9,40}")
 
 
@@ -37,28 +38,40 @@ class LiveTurn(Calls):
         self.on_answer: Callable[[], None] = lambda: None
 
     async def ask(self, model: Model, request: ModelRequest, tokens: Callable[[], int]) -> Reply:
-        services = self._services
-        services.budgets.check(self.record.payer, self.speaker.tier, services.settings.limits)
+        services, sent = self._services, tokens()
+        payer, limits = self.record.payer, services.settings.limits
+        async with self.interruptible():
+            reserved = await services.budgets.reserve(
+                payer, self.speaker.tier, limits, self._cost(Usage(sent, _LIKELY_OUTPUT))
+            )
+        try:
+            reply = await self._complete(model, request, sent)
+        finally:
+            services.budgets.release(payer, reserved)
+        self.checkpoint = replace(self.checkpoint, steps=self.steps + 1)
+        await self._check_audience()  # Someone may have joined while it wrote.
+        return reply
+
+    async def _complete(self, model: Model, request: ModelRequest, sent: int) -> Reply:
         await self._check()
         self.interruption.check()
         try:
             async with self.interruptible():
                 reply = await model.complete(request)
         except (Interrupted, asyncio.CancelledError):  # The provider bills it all the same.
-            self._charge(Usage(input=tokens()), None)
+            self._charge(Usage(sent, sum(map(len, self.pieces)) // 4))
             raise
-        guess = None if reply.usage.total else Usage(tokens(), len(reply.text) // 4)
-        self._charge(guess or reply.usage, reply.fallback)
-        self.checkpoint = replace(self.checkpoint, steps=self.steps + 1)
-        await self._check_audience()  # Someone may have joined while it wrote.
+        written = len(reply.text) + sum(len(call.arguments) for call in reply.calls)
+        self._charge(reply.usage if reply.usage.total else Usage(sent, written // 4), reply.fallback)
         return reply
 
-    def _charge(self, usage: Usage, fallback: str | None) -> None:
-        budgets, record = self._services.budgets, self.record
-        dollars = budgets.prices.cost(
-            usage, fallback, self._services.settings.limits.unpriced_tokens_per_dollar
-        )
-        budgets.charge(record.payer, dollars)
+    def _cost(self, usage: Usage, fallback: str | None = None) -> float:
+        per_dollar = self._services.settings.limits.unpriced_tokens_per_dollar
+        return self._services.budgets.prices.cost(usage, fallback, per_dollar)
+
+    def _charge(self, usage: Usage, fallback: str | None = None) -> None:
+        record, dollars = self.record, self._cost(usage, fallback)
+        self._services.budgets.charge(record.payer, dollars)
         self.record = replace(record, usage=record.usage + usage, dollars=record.dollars + dollars)
 
     def on_text(self, pieces: Sequence[str]) -> None:
@@ -73,13 +86,14 @@ class LiveTurn(Calls):
         calls = self._with_sound_ids(reply.calls) if reply.calls else ()
         # Signed blocks may name the provider's own ids.
         native = reply.native if calls == reply.calls else None
-        self.append(replace(reply, text=storable(reply.text), calls=calls, native=native))
+        self.append(replace(reply, text=self._services.clean(reply.text), calls=calls, native=native))
         self.checkpoint = replace(self.checkpoint, pending=calls)
 
     def _with_sound_ids(self, calls: Sequence[ToolCall]) -> tuple[ToolCall, ...]:
         """Some servers number every reply's calls from zero, and results are matched by id."""
         taken = {call.id for entry in self.entries if isinstance(entry, Reply) for call in entry.calls}
         taken.update(entry.call_id for entry in self.entries if isinstance(entry, ToolResult))
+        taken.update(held.call_id for held in (self.action.calls if self.action else ()))
         sound = []
         for call in calls:
             id = call.id if _GOOD_ID.fullmatch(call.id) and call.id not in taken else token_hex(5)[:9]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from secrets import token_hex
-from typing import cast
 
 from bot.agent.loop import OutOfSteps
 from bot.conversations import deciding
@@ -111,16 +110,20 @@ def _follow_denial(turn: LiveTurn, action: Action, decision: Decision) -> None:
 
 
 async def _follow_approval(turn: LiveTurn, action: Action, services: Services) -> None:
+    while held := _next_on_card(turn, action):
+        call = turn.pending[0]
+        if refusal := await _run_approved(turn, action, held, services):
+            turn.settle(not_run(call, f"The speaker is told: {refusal}", voice.not_run(held.tool, refusal)))
+            turn.skip_pending(_SKIPPED)
+
+
+async def _run_approved(turn: LiveTurn, action: Action, held: HeldCall, services: Services) -> str | None:
     async with turn.interruptible():
         voters = [await services.people.speaker(vote.by.person, vote.place) for vote in action.votes]
 
     def met(needs: Sequence[Need]) -> bool:
         return not deciding.lacking(services.policy, action, needs, voters)
 
-    while held := _next_on_card(turn, action):
-        call, refusal = turn.pending[0], cast(str | None, voice.APPROVER_DEMOTED)
-        if held.is_question or met(held.needs):
-            refusal = await services.agent.executor.run_approved(call, held, action.floor, met, turn)
-        if refusal:
-            turn.settle(not_run(call, f"The speaker is told: {refusal}", voice.not_run(held.tool, refusal)))
-            turn.skip_pending(_SKIPPED)
+    if not (held.is_question or met(held.needs)):
+        return voice.APPROVER_DEMOTED
+    return await services.agent.executor.run_approved(turn.pending[0], held, action.floor, met, turn)

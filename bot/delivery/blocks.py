@@ -14,8 +14,13 @@ def _ends_quote(state: StateBlock, _line: int, _end: int, probing: bool) -> bool
     return probing and state.parentType == "blockquote"
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
-_PARSER.block.ruler.push("ends_quote", _ends_quote, {"alt": ["blockquote"]})
+def _parser(*rules: str) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False}).enable(rules).disable(["inline", "reference"])
+    parser.block.ruler.push("ends_quote", _ends_quote, {"alt": ["blockquote"]})
+    return parser
+
+
+_PARSER, _WITHOUT_TABLES = _parser("table"), _parser()
 _CONTAINERS = re.compile(r"(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*")
 _LEAVES = {"paragraph_open", "heading_open", "hr", "code_block", "fence", "table_open"}
 
@@ -41,7 +46,12 @@ def parse(text: str) -> tuple[list[Block], list[int]]:
     """The innermost blocks, and the offsets at which the outermost ones start."""
     lines = text.split("\n")
     offsets = [0, *accumulate(len(line) + 1 for line in lines)]
-    spans = [(token, token.map[0], token.map[1]) for token in _PARSER.parse(text + "\n") if token.map]
+    # Short rows are padded, at a cost for each cell. No real table has more cells than characters.
+    cells = sum(
+        part.count("\n") * max(line.count("|") for line in part.split("\n")) for part in text.split("\n\n")
+    )
+    parser = _PARSER if cells <= len(text) else _WITHOUT_TABLES
+    spans = [(token, token.map[0], token.map[1]) for token in parser.parse(text + "\n") if token.map]
     blocks = [
         _block(token, lines[a:b], offsets[a], offsets[b]) for token, a, b in spans if token.type in _LEAVES
     ]

@@ -111,6 +111,9 @@ class Directory(Protocol):
     async def members(self, group: str) -> set[str]:
         """The people known to be in a group. A platform that cannot list them gives those it has seen."""
 
+    def mentioned(self, text: str) -> set[str]:
+        """The people whose own names `spell_out` would put into the text. Pure."""
+
     async def spell_out(self, text: str, place: str) -> str:
         """Incoming text with `@name` and `#name` for ids. Free when it holds none; never raises.
 

@@ -21,6 +21,8 @@ class Grant:
     definition: str
     targets: dict[str, Any]
     needs: tuple[Need, ...]
+    reason: str
+    """Why the call was held. One that a further rule holds is not covered."""
     floor: Trust
     decision: Decision
     expires_at: float

@@ -48,6 +48,8 @@ class Source:
     attachments: tuple[Attachment, ...] = ()
     quoted: str = ""
     bot: str | None = None
+    foreign: bool = False
+    """Its text holds words that are not its sender's."""
 
     @staticmethod
     def of(message: Incoming) -> "Source | None":

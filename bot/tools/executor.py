@@ -193,6 +193,12 @@ class Executor:
             text, outcome = await tool.run(allowed.asked.arguments, scope), Outcome.DONE
         except ToolFailed as failure:
             text, outcome = str(failure), Outcome.FAILED
+        except asyncio.CancelledError:
+            if not once:  # It may have reached its server, so the audit trail gets its arguments.
+                scope.settle(
+                    Settled(ToolResult(call.id, call.name, "Cut short.", Outcome.FAILED), about=allowed.about)
+                )
+            raise
         except Exception as error:  # noqa: BLE001 - whatever a tool does, the call gets a result
             log.warning("The call to %s was cut off: %r", tool.name, error)
             if once:

@@ -1,11 +1,12 @@
 """Quorum, reasons, edits, batches, grants and reminders."""
 
+import asyncio
 import json
 
 import pytest
 
 from bot.domain import voice
-from tests.fakes.model import Calls
+from tests.fakes.model import Call, Calls, Paced, RawCall
 from tests.stories.world import HOUR, one_platform
 
 TWO_ADMINS = {"tracker.create": {"approver": "admin", "quorum": 2, "self_approval": False}}
@@ -235,10 +236,13 @@ async def test_approvers_are_reminded_once_and_can_list_what_waits(new_team, wor
     assert [post.pings for post in talk.posts[1:]] == [{team.olga.id, team.omar.id}]
 
     await other.ask(team.olga, "!approvals")
-    assert "tracker.create" in (await team.dm(team.olga).shows("1 card waiting")).text
-    await other.ask(team.bob, "!approvals")
-    await team.dm(team.bob).shows("0 cards waiting")
-    assert "tracker" not in str(other.texts)
+    copy = await team.dm(team.olga).card()
+    await team.fake.command(team.bob.id, other.place, "approvals")
+    await team.told(team.bob, "0 cards waiting")
+    assert "tracker" not in (await other.shows("1 card waiting")).text
+    talk.plan("Filed.")
+    await copy.press(team.olga, "Approve")
+    await talk.shows("Filed.")
 
 
 @one_platform
@@ -249,3 +253,73 @@ async def test_arguments_can_neither_fake_the_card_nor_hide_a_character(team):
     text = (await talk.card()).post.text
     assert text.isascii() and "\n- Approved" not in text and "```" not in text
     assert json.loads(text[text.index("{") :]) == {"title": f"{title} {talk.tag}"}
+
+
+@pytest.mark.parametrize("platform", ["discord"])
+async def test_a_card_with_long_terms_still_fits_a_message(new_team, world):
+    team = new_team
+    rules = [
+        {"tool": "tracker.create", "then": "hold", "reason": f"{n} " + "why so. " * 36} for n in range(3)
+    ]
+    named = [team.person(f"Person {n}").key for n in range(18)]
+    await world.start(tools={"tracker.create": {"approver": named}}, rules=rules)
+    talk = team.thread()
+    await talk.ask(team.ann, "File it", talk.create("x" * 950))
+    assert "x" * 950 in (await talk.card()).post.files["arguments.json"]
+
+
+@one_platform
+async def test_a_requester_who_edits_still_gives_their_own_part_of_the_approval(new_team, world):
+    team = new_team
+    rule = {"tool": "tracker.create", "then": "hold", "self_approval": False, "reason": "Four eyes."}
+    await world.start(tools={"tracker.create": {"effect": "egress"}}, rules=[rule])
+    talk = team.thread()
+    await talk.ask(team.ann, "Send", talk.search("x"), talk.create("Tpyo"), "Sent.")
+    old = await talk.card()
+    await fill(team, old, team.ann, "Edit", json.dumps({"title": f"Typo {talk.tag}"}))
+    await old.settles(voice.REPLACED)
+    new = await talk.card()
+    for person in team.ann, team.olga:
+        await new.press(person, "Approve")
+    await talk.shows("Sent.")
+    assert talk.ran == ["search x", "create Typo"]
+
+
+@one_platform
+async def test_a_grant_does_not_lift_a_rule_that_its_card_did_not_show(new_team, world):
+    rule = {
+        "tool": "tracker.create",
+        "when": 'args.title.startsWith("Prod")',
+        "then": "hold",
+        "reason": "Look.",
+    }
+    await world.start(tools={"tracker.create": {"targets": [], "trusted": True}}, rules=[rule])
+    talk = new_team.thread()
+    await talk.ask(new_team.ann, "File", *map(talk.create, ("Staging", "Test", "Prod")))
+    card = await talk.card()
+    assert "any arguments" in card.post.text
+    await card.press(new_team.olga, "Allow for an hour")
+    await talk.shows("Look.")
+    assert talk.ran == ["create Staging", "create Test"]
+
+
+@one_platform
+async def test_an_approval_is_not_used_again_by_a_later_call_with_the_same_id(new_team, world):
+    team, go_on = new_team, asyncio.Event()
+    await world.start(model={"context_window": 8000})
+    talk, desk = team.thread(), team.thread()
+    pay, search = (
+        RawCall(c.name, c.arguments, "call_000000") for c in (talk.create("Pay"), talk.search("x"))
+    )
+    last = iter([Paced(Calls(search, text="Looking it up."), until=go_on, after=1), "Done."])
+    talk.otherwise = lambda seen: next(last) if talk.summaries else Call("tracker__big", size=3900)
+    await talk.ask(team.ann, "File it", pay)
+    await (await talk.card()).press(team.olga, "Approve")
+    await world.model.until(lambda: talk.summaries and talk.requests[-1].sent)
+    await desk.ask(team.olga, "!pause")
+    await desk.shows(voice.NOW_PAUSED)
+    go_on.set()
+    await team.settled()
+    await desk.ask(team.olga, "!resume")
+    await talk.shows("Done.")
+    assert talk.ran == ["create Pay", "search x"]

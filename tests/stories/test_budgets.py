@@ -1,12 +1,15 @@
 """Daily limits, and the pause."""
 
+import asyncio
+
 import pytest
 
 from bot.config.settings import ModelSettings
 from bot.domain import voice
 from bot.domain.messages import Usage
 from bot.providers.prices import look_up
-from tests.fakes.model import Say, Stall
+from tests.fakes.model import Paced, Say, Stall
+from tests.stories.talk import Panel
 from tests.stories.test_schedules import report, schedule, soon
 from tests.stories.world import HOUR, one_platform
 
@@ -74,6 +77,9 @@ async def test_a_schedule_has_a_limit_of_its_own(new_team, world):
     schedule(world, talk, new_team.ann, at=soon(world, -1))
     await world.start(model=DEAR)
     await report(talk, "of $5.00")
+    notice = Panel(new_team.fake, await new_team.fake.post_with("of $5.00", talk.place))
+    await notice.press(new_team.olga, "Raise limit")
+    await talk.shows("I stopped at today's limit")
     await talk.say(new_team.ann, "!usage")
     await talk.shows("$0.00 of $10.00")
 
@@ -134,3 +140,30 @@ async def test_a_pause_holds_all_work_also_over_a_restart_and_loses_none(team, w
     await running.shows("For Ann.")
     await waiting.shows("For Bob.")
     assert running.ran == ["slow_read"]
+
+
+@one_platform
+async def test_asking_in_many_threads_at_once_does_not_multiply_a_limit(new_team, world):
+    team, go_on = new_team, asyncio.Event()
+    await world.start(model=DEAR)
+    talks = [team.thread(guests=True) for _ in range(10)]
+    for talk in talks:
+        await talk.ask(team.gil, "Write", Paced(Say("Here it is."), until=go_on, after=0))
+    await team.heard()
+    go_on.set()
+    await team.settled()
+    assert len(world.model.requests) == 1
+    assert sum("today's limit" in talk.texts[0] for talk in talks) == 9
+
+
+@one_platform
+async def test_the_output_of_a_stopped_answer_is_charged(new_team, world):
+    await world.start(model={"price": {"input": 0, "output": 1000}})
+    talk = new_team.thread(guests=True)
+    await talk.ask(
+        new_team.gil, "Write", Paced(Say("word " * 1000, chunks=10), until=asyncio.Event(), after=9)
+    )
+    await talk.shows("word")
+    await talk.say(new_team.gil, "!stop")
+    await talk.ask(new_team.gil, "Again")
+    await talk.shows("of $0.50")

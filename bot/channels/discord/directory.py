@@ -83,6 +83,9 @@ class DiscordDirectory:
                 return set(map(key_of, await self._members.holders(role)))
         return set()
 
+    def mentioned(self, text: str) -> set[str]:
+        return set(map(key_of, names.people_in(text)))
+
     async def spell_out(self, text: str, place: str) -> str:
         return await names.spell_out(text, partial(self._name, place))
 

@@ -44,3 +44,7 @@ def known_to_readers(channel: ServerChannel, place: ServerChannel) -> bool:
         return not channel.is_private() and bool(channel.parent and known_to_readers(channel.parent, place))
     hidden_from_some = any(rule.view_channel is False for rule in channel.overwrites.values())
     return channel.permissions_for(channel.guild.default_role).view_channel and not hidden_from_some
+
+
+def people_in(text: str) -> set[int]:
+    return {int(id) for sigil, id in _REFERENCE.findall(text) if sigil in ("@", "@!")}

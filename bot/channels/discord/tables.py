@@ -11,8 +11,6 @@ from bot.delivery.blocks import parse
 
 _NARROW = 56
 """About the columns that a thread's side panel shows before it wraps."""
-_MOST_CELLS = 3000
-"""The parser pads short rows, at a cost for each cell. One post has no room for this many real ones."""
 _GAP = "  "
 _NOT_FOR_CODE = re.compile(r"://|```|<[@#]")
 _WRAPPED = re.compile(r"\*\*([^*]+)\*\*|`([^`]+)`")
@@ -21,8 +19,6 @@ _ALIGN = {(True, True): wcwidth.center, (False, True): wcwidth.rjust}
 
 def without_tables(text: str) -> str:
     text = re.sub(r"\r\n?", "\n", text)
-    if text.count("\n") * max(line.count("|") for line in text.split("\n")) > _MOST_CELLS:
-        return text
     pieces, done = [], 0
     for block in parse(text)[0]:
         if block.head and not block.code:

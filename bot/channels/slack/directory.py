@@ -78,6 +78,9 @@ class SlackDirectory:
     async def members(self, group: str) -> set[str]:
         return set(await self._groups.get(group.removeprefix(GROUP)))
 
+    def mentioned(self, text: str) -> set[str]:
+        return set(map(key, names.people_in(text)))
+
     async def spell_out(self, text: str, place: str) -> str:
         if "<" not in text:
             return text

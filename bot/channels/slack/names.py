@@ -50,3 +50,7 @@ async def _quietly(look_up: LookUp, id: str) -> str | None:
             return await look_up(id)
     except (Refused, TryLater, SlackApiError, aiohttp.ClientError, OSError):
         return None
+
+
+def people_in(text: str) -> set[str]:
+    return {id for sigil, id, _ in _TOKEN.findall(text) if sigil == "@" and _ID.fullmatch(id)}

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 HELP = """\
 /approve, /deny, ...  press a button; add the card's number when several wait
-/answer TEXT          answer a question in your own words (/other, if it has choices)
+/edit TEXT, ...       fill in a button's form: also /answer, /other, /deny-with-reason
 /as TIER              speak as the owner, or as an admin, member or guest
 !help                 the commands that work in every chat
 Ctrl-C                stop the work in progress, or else leave
@@ -124,16 +124,16 @@ class TerminalChannel:
             await self.screen.note(f"/as takes one of: {', '.join(people)}.")
 
     async def _press(self, command: str, argument: str) -> None:
-        """The argument is a card's number, or else the text for a form."""
-        offers = [
-            (waiting, button)
-            for waiting in self.buttons
-            if (button := waiting.button(command))
-            if button.value.startswith(FORM) or argument in ("", str(waiting.number))
-        ]
-        if len(offers) == 1 or (offers and offers[-1][1].value.startswith(FORM)):
-            waiting, button = offers[-1]
-            await self._send(Click(uuid4().hex, waiting.thread, self.speaker.person, button.value, argument))
+        """The argument is a card's number or, for a form, the text, after the number if several wait."""
+        offers = [(waiting, button) for waiting in self.buttons if (button := waiting.button(command))]
+        number, text = argument, ""
+        if offers and offers[0][1].value.startswith(FORM):
+            first, _, rest = argument.partition(" ")
+            number, text = (first, rest) if len(offers) > 1 and first.isdecimal() else ("", argument)
+        offers = [(waiting, button) for waiting, button in offers if number in ("", str(waiting.number))]
+        if len({button.value for _, button in offers}) == 1:  # Copies of one card count as one.
+            waiting, button = offers[0]
+            await self._send(Click(uuid4().hex, waiting.thread, self.speaker.person, button.value, text))
         elif offers:
             choices = " or ".join(f"{command} {waiting.number}" for waiting, _ in offers)
             await self.screen.note(f"Several cards are waiting. Type {choices}.")

@@ -4,7 +4,7 @@ import getpass
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from bot.domain.channel import Place, Refused
+from bot.domain.channel import Place
 from bot.domain.people import Speaker, Thread, Tier, id_of
 
 PLATFORM = "terminal"
@@ -39,12 +39,15 @@ class LocalDirectory:
         return {person for person in people if id_of(person) in self.people}
 
     async def direct(self, person: str) -> str:
-        raise Refused("no_direct_messages")
+        return THREAD.place
 
     async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
         return set()
 
     async def members(self, group: str) -> set[str]:
+        return set()
+
+    def mentioned(self, text: str) -> set[str]:
         return set()
 
     async def spell_out(self, text: str, place: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from bot.domain.messages import Outcome
 from bot.domain.tools import Need
 from bot.domain.voice.policy import deciders
-from bot.domain.voice.words import code, count, moment, plain
+from bot.domain.voice.words import code, count, moment, plain, shorten
 
 NO_GUEST_DMS = "I can't talk with guests in DMs. Mention me in a channel instead."
 
@@ -46,7 +46,16 @@ def card(tools: Sequence[str], name: str, person: str, lines: Sequence[str], *, 
 
 
 def card_terms(reason: str, needs: Sequence[Need], expires_at: float) -> list[str]:
-    return [f"Why: {reason}", f"Who can decide: {deciders(needs)}", f"Expires: {moment(expires_at)}"]
+    return [
+        f"Why: {shorten(reason, 350)}",
+        f"Who can decide: {deciders(needs)}",
+        f"Expires: {moment(expires_at)}",
+    ]
+
+
+def grant_covers(targets: Sequence[str]) -> str:
+    same = f"the same {shorten(', '.join(map(code, targets)), 100)}" if targets else "any arguments"
+    return f"An hour's approval covers calls with {same}"
 
 
 def edited_by(name: str) -> str:
@@ -130,13 +139,8 @@ def grants(lines: Sequence[str], total: int) -> str:
     return "\n".join([*lines, *more]) or "Nothing is allowed here without a card."
 
 
-def approval_line(tool: str, name: str, place: str, expires_at: float) -> str:
-    return f"- {code(tool)} for {plain(name, 32)} in {code(place)}, until {moment(expires_at)}"
-
-
-def approvals(lines: Sequence[str]) -> str:
-    more = [f"- And {len(lines) - 8} more"] if lines[8:] else []
-    return "\n".join([f"**{count(len(lines), 'card')} waiting**", "", *lines[:8], *more]).strip()
+def approvals(cards: int, sent: int) -> str:
+    return f"{count(cards, 'card')} waiting for you." + (f" I have sent {sent} to your DMs." if sent else "")
 
 
 def card_expired(tool: str) -> str:

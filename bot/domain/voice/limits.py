@@ -14,10 +14,10 @@ EXPOSED = (
     "Someone can now read this place who may not see results that I was given earlier, so I have started "
     "afresh, without those or this conversation's files."
 )
+A_FRESH_START = "the fresh start"
 ASK_AGAIN = "Ask again for whatever is left."
 DM_OFFER = "I can do that for you in a DM."
 MOVED_TO_DM = "Going on in a DM."
-SENT_TO_DM = "I have sent you the list in a DM."
 NO_DM = "I couldn't open a DM with you. Please write to me there."
 
 

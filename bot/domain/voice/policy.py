@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.domain.people import Tier, Trust
 from bot.domain.tools import Effect, Need
-from bot.domain.voice.words import a, at_least, code, count
+from bot.domain.voice.words import a, at_least, code, count, shorten
 
 
 def tier_too_low(tool: str, needed: Tier, speaker: Tier) -> str:
@@ -52,7 +52,7 @@ def all_reasons(reasons: Sequence[str]) -> str:
 
 
 def deciders(needs: Sequence[Need]) -> str:
-    return "; and ".join(map(_deciders, needs))
+    return shorten("; and ".join(map(_deciders, needs)), 250)
 
 
 def _deciders(need: Need) -> str:

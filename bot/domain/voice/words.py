@@ -6,11 +6,14 @@ from datetime import UTC, datetime
 from bot.domain.people import Tier
 
 
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
 def plain(text: str, length: int = 64) -> str:
     """Someone's own words, on one line and unable to format or fake the text around them."""
     line = " ".join("".join(char if char.isprintable() else " " for char in text[: 4 * length]).split())
-    line = line if len(line) <= length else line[: length - 1] + "…"
-    return re.sub(r"([\\`*_~|\[\]])", r"\\\1", line)
+    return re.sub(r"([\\`*_~|\[\]])", r"\\\1", shorten(line, length))
 
 
 def code(name: str) -> str:
