@@ -6,10 +6,12 @@ from contextlib import asynccontextmanager
 import pytest
 
 from bot.channels.terminal.people import THREAD
-from bot.domain.chat import Button, File, Post
+from bot.domain.chat import Button, Draft, File, Post
 from bot.domain.errors import SetupError
 from bot.domain.people import Tier
 from tests.fakes.terminal import FakeTerminal
+
+WORKING = Post("", buttons=(Button("Stop", "stop:1"),), draft=Draft("terminal:owner", "Working…"))
 
 
 class Inbox(list):
@@ -86,7 +88,7 @@ async def test_a_card_is_shown_again_and_works_after_a_restart(fake):
     async with running(fake) as (channel, _):
         await channel.edit(await channel.post(THREAD, card("old"), "old"), Post("Done"))
         await channel.post(THREAD, card("deploy"), "deploy")
-        await channel.post(THREAD, Post("Working…", buttons=(Button("Stop", "stop:1"),)), "work")
+        await channel.post(THREAD, WORKING, "work")
     async with running(fake) as (channel, inbox):
         assert "Run deploy?" in fake.screen
         assert "old" not in fake.screen
@@ -104,7 +106,7 @@ async def test_a_damaged_buttons_file_is_named(fake):
 
 async def test_progress_can_be_stopped_and_leaves_nothing_on_the_screen(fake):
     async with running(fake) as (channel, inbox):
-        ref = await channel.post(THREAD, Post("Working…", buttons=(Button("Stop", "stop:1"),)), "work")
+        ref = await channel.post(THREAD, WORKING, "work")
         assert channel.progress == "Working…"
         await channel.enter("/stop")
         await channel.edit(ref, None)
