@@ -160,6 +160,8 @@ def _retry(turn: LiveTurn, notice: str, now: float, raises: str | None = None) -
         kind, text = inbox.Kind.COMMAND, "!compact"
     elif turn.record.purpose is Purpose.REPORT:
         kind = inbox.Kind.TASK
+    if not turn.asked and kind is not inbox.Kind.COMMAND:  # Its message was deleted.
+        return lambda conn: outbox.say(conn, id, notice, now)
     source = None if _own_words(turn) else inbox.Source(MessageRef("", ""), foreign=True)
 
     def offer(conn: Connection) -> None:

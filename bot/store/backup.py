@@ -39,7 +39,9 @@ def _write_archive(data_dir: Path, scratch: Path) -> Path:
     path.touch(mode=0o600)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         # Databases first: a file is on disk before a row names it, so none that they name can be missed.
-        for database in [file for file in _files(data_dir) if file.name == DATABASE and _is_store(file, data_dir)]:
+        for database in [
+            file for file in _files(data_dir) if file.name == DATABASE and _is_store(file, data_dir)
+        ]:
             archive.write(_snapshot(database, scratch / DATABASE), database.relative_to(data_dir))
         for file in _files(data_dir):
             if not _is_store(file, data_dir):

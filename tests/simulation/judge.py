@@ -10,7 +10,9 @@ from tests.simulation import judge_writes
 from tests.simulation.rules import FORGETFUL, INVALID, LOST, PAUSED, SHARED, STOPPED, TWICE, UNASKED, UNTIDY
 from tests.simulation.world import names
 
-_ENDINGS = re.compile(r"Stopped by|I stopped at the limit|The card for .* expired|Withdrawn\. Nothing ran")
+_ENDINGS = re.compile(
+    r"Stopped by|I stopped at the limit|The card for .* expired|Withdrawn\. Nothing ran|\(Reference "
+)
 _OFFERS = {voice.RETRY, voice.GO_AHEAD, voice.CONTINUE_IN_DM}
 _REPLIES = {
     "new": (voice.STARTED_AFRESH, voice.starter_only("new")),
