@@ -22,11 +22,10 @@ from bot.providers.build import build_model
 from bot.providers.prices import Prices, look_up
 from bot.store import schedules
 from bot.store.database import Database, open_database
-from bot.tools.builtins import builtins
 from bot.tools.catalog import Catalog, from_server
 from bot.tools.executor import Executor
-from bot.tools.files import file_tools
 from bot.tools.mcp.servers import open_servers
+from bot.tools.own import own_tools
 
 Clock = Callable[[], float]
 NO_PRICES = Prices()
@@ -65,7 +64,7 @@ def build_engine(
 ) -> Engine:
     window = settings.model.context_window
     length = max(1000, min(RESULT_LENGTH, window // 2))
-    catalog = Catalog([*map(from_server, tools), *builtins(length), *file_tools(length)])
+    catalog = Catalog([*map(from_server, tools), *own_tools(length)])
     agent = Agent(
         model, Executor(catalog, mask, length), settings.instructions, window, settings.limits.steps_per_turn
     )

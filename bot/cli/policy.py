@@ -19,8 +19,7 @@ from bot.domain.people import Speaker, Tier, Trust
 from bot.domain.tools import ToolRule
 from bot.policy import Asked, Hold, Policy, Verdict
 from bot.policy.rules import need_of
-from bot.tools.builtins import builtins
-from bot.tools.files import file_tools
+from bot.tools.own import own_tools
 
 
 class _Bench:
@@ -29,7 +28,7 @@ class _Bench:
     def __init__(self, config: Path) -> None:
         self.settings, self._config = load(config), config
         self.policy = Policy(self.settings)
-        self.built_in = {tool.name: tool for tool in (*builtins(0), *file_tools(0))}
+        self.built_in = {tool.name: tool for tool in own_tools()}
 
     def asked(self, call: Call) -> Asked:
         tier = self.settings.people.tiers().get(call.speaker, Tier.MEMBER) if call.tier is None else call.tier

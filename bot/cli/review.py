@@ -47,9 +47,7 @@ def review(config: Path) -> bool:
         print(f"Nothing to review: {len(tools)} tools found, none undescribed.")
     elif effects:
         save_effects(config, effects)
-        print(
-            f"\nSaved {len(effects)} of {len(undescribed)} in {config}. A running engine takes it up by itself."
-        )
+        print(f"\nSaved {len(effects)} of {len(undescribed)} in {config}. It needs no restart.")
     else:
         print("\nNothing was changed.")
     if silent := settings.mcp.keys() - {tool.name.partition(".")[0] for tool in tools}:

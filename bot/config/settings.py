@@ -39,6 +39,9 @@ from bot.config.values import (
 from bot.domain.people import Tier
 from bot.domain.tools import Effect, Holding
 
+USUAL_MODELS = {"anthropic": "claude-sonnet-5-6", "openai-responses": "gpt-6.2-sol"}
+"""What the demo uses and `init` offers."""
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)

@@ -18,11 +18,18 @@ from bot.cli.demo.tour import Stage, StepMissed, Tour
 from bot.cli.logs import log_beside_screen
 from bot.cli.process import serve
 from bot.config.load import load
-from bot.config.settings import McpServerSettings, ModelSettings, ScheduleSettings, Settings, ToolSettings
+from bot.config.settings import (
+    USUAL_MODELS,
+    McpServerSettings,
+    ModelSettings,
+    ScheduleSettings,
+    Settings,
+    ToolSettings,
+)
 from bot.domain.errors import SetupError
 from bot.domain.tools import Effect
 
-_MODELS = {"ANTHROPIC": ("anthropic", "claude-sonnet-5-6"), "OPENAI": ("openai-responses", "gpt-6.2-sol")}
+_APIS = {"ANTHROPIC": "anthropic", "OPENAI": "openai-responses"}
 _INSTRUCTIONS = (
     "This is a product demo. Use the tracker at once, without asking for details or confirmation. "
     "Answer in a few lines."
@@ -63,11 +70,13 @@ def _play(settings: Settings, journal: Path, scripted: bool) -> None:
 
 
 def _model_from_environment() -> ModelSettings | None:
-    for vendor, (api, name) in _MODELS.items():
+    for vendor, api in _APIS.items():
         if os.environ.get(f"{vendor}_API_KEY"):
             base_url = os.environ.get(f"{vendor}_BASE_URL") or None
             try:
-                return ModelSettings.model_validate({"api": api, "name": name, "base_url": base_url})
+                return ModelSettings.model_validate(
+                    {"api": api, "name": USUAL_MODELS[api], "base_url": base_url}
+                )
             except ValidationError:
                 raise SetupError(f"{vendor}_BASE_URL must be an http:// or https:// URL, or unset.") from None
     return None

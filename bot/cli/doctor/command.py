@@ -15,9 +15,8 @@ from bot.domain.checkup import Verdict, ok
 from bot.domain.errors import SetupError
 from bot.domain.tools import Tool
 from bot.policy import Policy
-from bot.tools.builtins import builtins
-from bot.tools.files import file_tools
 from bot.tools.catalog import Catalog, Listed, from_server
+from bot.tools.own import own_tools
 
 
 def doctor(config: Path) -> None:
@@ -59,5 +58,5 @@ async def _tools(settings: Settings, report: Report) -> list[Listed]:
         report.add(ok("None is configured, so the agent has only its built-in tools."))
     await asyncio.gather(*(report.run(agent.server(n, settings, os.environ, tools)) for n in settings.mcp))
     listed = list(map(from_server, tools))
-    Catalog([*listed, *builtins(0), *file_tools(0)]).report(settings, Policy(settings))
+    Catalog([*listed, *own_tools()]).report(settings, Policy(settings))
     return listed

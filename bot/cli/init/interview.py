@@ -5,11 +5,11 @@ from functools import partial
 from bot.cli.init.plan import KEY_VARIABLES, Plan
 from bot.cli.init.questions import ask, ask_secret, choose, heading, valid
 from bot.config.env_file import EnvFile
+from bot.config.settings import USUAL_MODELS
 from bot.config.values import HttpUrl, ServerName, Text
 from bot.domain.errors import SetupError
 
 _APIS = {"anthropic": "anthropic", "openai": "openai-responses", "other": "openai-chat"}
-_USUAL_MODELS = {"anthropic": "claude-sonnet-5-6", "openai-responses": "gpt-6.2-sol"}
 _PLATFORMS = {"slack": (True, False), "discord": (False, True), "both": (True, True), "none": (False, False)}
 
 
@@ -20,7 +20,7 @@ def ask_model(plan: Plan, file: EnvFile) -> None:
         plan.api = choose("Provider", _APIS)
         if plan.api == "openai-chat" and not plan.base_url:
             plan.base_url = ask("Base URL", valid(HttpUrl), "http://127.0.0.1:11434/v1")
-    plan.model = plan.model or ask("Model name", valid(Text), _USUAL_MODELS.get(plan.api, ""))
+    plan.model = plan.model or ask("Model name", valid(Text), USUAL_MODELS.get(plan.api, ""))
     if plan.base_url:
         print("Skip the key if the server needs none.")
     ask_secret(file, KEY_VARIABLES[plan.api], bool)
