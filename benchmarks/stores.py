@@ -39,9 +39,10 @@ def _copies(owned, conversation, serial, seq):
     """The rows of one more run of the same turns. `serial` keeps their ids apart from all others."""
     base = serial * 10**6
     shared = {"conversation": conversation}
+    earlier = {"began_at": time.time() - 86400 - serial % YEAR}  # Or they would use up today's budget.
     return {
         turns: [
-            row | shared | {"id": base + row["id"], "request": f"{serial}{row['request']}"}
+            row | shared | earlier | {"id": base + row["id"], "request": f"{serial}{row['request']}"}
             for row in owned[turns]
         ],
         inbox: [

@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 _STARTING_SECONDS = 5
 _PAUSE_SECONDS = 60
+_SWEEP_SECONDS = 60
 
 
 class Code(IntEnum):
@@ -59,6 +60,19 @@ class Client(discord.Client):
         """Whether events are keeping the cache up to date."""
         self._now = now
         self._limited: Recent[Hashable, float] = Recent(now)
+        self._sweep_rarely()
+
+    def _sweep_rarely(self) -> None:
+        """discord.py walks all its rate-limit buckets whenever it adds one, which every new thread does."""
+        sweep, swept = self.http._try_clear_expired_ratelimits, self._now()
+
+        def now_and_then() -> None:
+            nonlocal swept
+            if self._now() - swept > _SWEEP_SECONDS:
+                swept = self._now()
+                sweep()
+
+        self.http._try_clear_expired_ratelimits = now_and_then  # type: ignore[method-assign]
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         """Unlike an `on_` handler, which runs as a task of its own, this sees events in order."""
