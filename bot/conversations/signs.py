@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 SEEN_AFTER_SECONDS = 0.2
 """An answer that comes sooner is its own sign."""
+BUSY_SECONDS = 0.7
+"""A thread that takes longer to open has waited for a rate limit, which answers need more."""
 
 
 class Signs:
@@ -33,7 +35,11 @@ class Signs:
     async def _seen(self, conversation: Conversation, ref: MessageRef) -> None:
         thread = Thread(conversation.place, conversation.thread or "")
         channel, pacer = self._services.connections.of(thread.place), self._services.pacer
+        clock = asyncio.get_running_loop().time
+        began = clock()
         await channel.open(thread, conversation.title)  # The answer needs it in any case.
+        if clock() - began > BUSY_SECONDS:
+            return
         if pacer.take(allowances := channel.live.allowances(Call.SEEN, thread)):
             try:
                 await channel.live.seen(thread, ref)
