@@ -177,18 +177,23 @@ def _turned_away(
         inbox.finish(conn, [item])
         if item.kind is Kind.TASK:
             outbox.say(conn, conversation.id, voice.schedule_skipped(item.person), now)
+    elif speaker.tier is Tier.GUEST and conversation.direct and not speaker.looked_up:
+        _park(conn, conversation, item, voice.NOT_LOOKED_UP, voice.RETRY, now)
     elif speaker.tier is Tier.GUEST and conversation.direct:
         inbox.finish(conn, [item])
         outbox.say_once(conn, conversation.id, voice.NO_GUEST_DMS, now)
     elif _is_stale(item, now):
-        inbox.move(conn, item, State.PARKED)
-        post = Post(
-            voice.still_wanted(item.text, item.sent_at), buttons=(offers.button(item, voice.GO_AHEAD),)
-        )
-        offers.offer(conn, conversation.id, item, post, now)
+        _park(conn, conversation, item, voice.still_wanted(item.text, item.sent_at), voice.GO_AHEAD, now)
     else:
         return False
     return True
+
+
+def _park(
+    conn: Connection, conversation: Conversation, item: Item, text: str, button: str, now: float
+) -> None:
+    inbox.move(conn, item, State.PARKED)
+    offers.offer(conn, conversation.id, item, Post(text, buttons=(offers.button(item, button),)), now)
 
 
 def _transcript(conn: Connection, conversation: Conversation, cached: Transcript | None) -> Transcript:

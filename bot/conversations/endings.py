@@ -115,7 +115,12 @@ async def _posts(
     turn: LiveTurn, words: Sequence[str], services: Services, draft: str | None = None
 ) -> list[Write]:
     lines = list(filter(None, [*words, *turn.checkpoint.notices[-MOST_NOTICES:]]))
-    text, fits = "\n\n".join(lines), services.connections.of(turn.conversation.place).fits
+    text, channel = "\n\n".join(lines), services.connections.of(turn.conversation.place)
+
+    def fits(part: str) -> bool:
+        """With room for the mark that a resend may need."""
+        return channel.fits(f"{part}\n\n{voice.POSSIBLE_REPEAT}")
+
     parts = (
         split(text, fits) if len(text) < _SPLIT_IN_A_THREAD else await asyncio.to_thread(split, text, fits)
     )

@@ -1,17 +1,20 @@
 """Tiers and clearances: what the config says, over what the platform says. Doubt gives the lowest."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Collection, Sequence
 
 from bot.config.settings import Settings
 from bot.delivery.connections import Connections
-from bot.domain.channel import Deactivated
+from bot.domain.channel import Deactivated, Refused, TryLater
 from bot.domain.people import Speaker, Tier, id_of, is_group, platform_of
 from bot.domain.text import storable
 from bot.domain.tools import Need
 from bot.policy import Policy
 
 log = logging.getLogger(__name__)
+
+RETRY_SECONDS, MOST_WAIT_SECONDS = 0.3, 5
 
 
 def _combined(tiers: Collection[Tier]) -> Tier:
@@ -43,19 +46,32 @@ class People:
             return await self._known_speaker(person, place)
         except Exception as error:  # noqa: BLE001 - any failure gives the same answer
             log.warning("%s could not be looked up: %r", person, error)
-            return Speaker(person, id_of(person), self._listed.get(person, Tier.GUEST))
+            return Speaker(person, id_of(person), self._listed.get(person, Tier.GUEST), looked_up=False)
 
     async def _known_speaker(self, person: str, place: str) -> Speaker:
         if not await self._connections.started(person):
             return Speaker(person, id_of(person), Tier.BLOCKED)
         try:
-            found = await self._connections.of(person).directory.speaker(person, place)
+            found = await self._ask_twice(person, place)
         except Deactivated:
             return Speaker(person, id_of(person), Tier.BLOCKED)
         tier = self._listed.get(person)
         if tier is None:
             tier = await self._by_groups(person, place, found.tier) if self._groups else found.tier
         return Speaker(person, storable(found.name), tier)
+
+    async def _ask_twice(self, person: str, place: str) -> Speaker:
+        """A passing fault should not cost anyone their tier."""
+        directory = self._connections.of(person).directory
+        try:
+            return await directory.speaker(person, place)
+        except (Deactivated, Refused):
+            raise
+        except Exception as error:
+            if (wait := error.seconds if isinstance(error, TryLater) else RETRY_SECONDS) > MOST_WAIT_SECONDS:
+                raise
+        await asyncio.sleep(wait)
+        return await directory.speaker(person, place)
 
     async def _by_groups(self, person: str, place: str, default: Tier) -> Tier:
         among = [group for group in self._groups if platform_of(group) == platform_of(person)]

@@ -48,6 +48,8 @@ class Speaker:
     name: str
     """For display only. People choose their own names, so nothing is ever decided by one."""
     tier: Tier
+    looked_up: bool = True
+    """False if the platform could not be asked, so that the tier may be too low."""
 
 
 @dataclass(frozen=True, slots=True)

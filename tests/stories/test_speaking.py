@@ -7,8 +7,9 @@ import pytest
 
 from bot.domain import voice
 from tests.fakes.model import APIS, Calls, Think
+from tests.fakes.platform import Break
 from tests.stories.runners import InProcess
-from tests.stories.world import opened
+from tests.stories.world import one_platform, opened
 
 
 async def test_a_dm_is_one_conversation_that_survives_a_restart(team, world):
@@ -134,3 +135,14 @@ async def test_a_long_answer_arrives_whole_and_in_order_and_pings_nobody(team):
     assert len(talk.texts) > 1
     assert re.findall(r"Line (\d+)", "\n".join(talk.texts)) == [str(number) for number in range(len(lines))]
     assert not any(post.pings for post in talk.posts)
+
+
+@one_platform
+async def test_a_dm_from_someone_who_cannot_be_looked_up_waits_for_a_retry(team):
+    talk = team.dm(team.ann)
+    team.fake.fail("person", Break(), Break(), Break())
+    await talk.ask(team.ann, "Hello", "Hello, Ann.")
+    notice = await talk.panel("Retry")
+    assert talk.requests == []
+    await notice.press(team.ann, "Retry")
+    await talk.shows("Hello, Ann.")

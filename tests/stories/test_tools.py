@@ -46,7 +46,7 @@ async def test_a_failed_look_up_gives_the_lowest_tier(team):
     dm = team.dm(newcomer)
     team.fake.fail("person", *[Forbid()] * 10)
     await dm.say(newcomer, "Look it up")
-    await dm.shows(voice.NO_GUEST_DMS)
+    await dm.shows(voice.NOT_LOOKED_UP)
     assert dm.requests == []
 
 

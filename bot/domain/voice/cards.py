@@ -9,6 +9,7 @@ from bot.domain.voice.policy import deciders
 from bot.domain.voice.words import code, count, moment, plain, shorten
 
 NO_GUEST_DMS = "I can't talk with guests in DMs. Mention me in a channel instead."
+NOT_LOOKED_UP = "I couldn't check who you are just now, so I have not started on that."
 
 
 APPROVE, DENY, STOP, RETRY, GO_AHEAD = "Approve", "Deny", "Stop", "Retry", "Go ahead"
