@@ -10,7 +10,12 @@ from bot.domain.messages import Outcome
 
 UNKNOWN = voice.outcome_unknown("tool").partition(" ")[2]
 INTERNAL_ERROR = voice.failed(None, "").partition(" (")[0]
-REFUSALS = (voice.SET_ASIDE, "(Reference ", voice.queue_full(own=True), voice.queue_full(own=False))
+REFUSALS = (
+    voice.SET_ASIDE,
+    voice.NOT_LOOKED_UP,
+    "(Reference ",
+    *(voice.queue_full(own=own) for own in (True, False)),
+)
 
 
 @dataclass(frozen=True)

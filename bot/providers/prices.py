@@ -45,7 +45,9 @@ async def _tiers(endpoint: Endpoint) -> Tiers:
     if endpoint.price:
         return [(0, endpoint.price)]
     # The price list takes 80 MB once loaded, so another process reads it.
-    command = ("-m", "bot.providers.price_list", endpoint.name)
-    child = await asyncio.create_subprocess_exec(sys.executable, *command, stdout=asyncio.subprocess.PIPE)
+    command = ("-I", "-m", "bot.providers.price_list", endpoint.name)
+    child = await asyncio.create_subprocess_exec(
+        sys.executable, *command, env={}, stdout=asyncio.subprocess.PIPE
+    )
     output, _ = await child.communicate()
     return TIERS.validate_json(output) if child.returncode == 0 else ()

@@ -28,7 +28,9 @@ Go on chatting, or press Ctrl-D to leave. Some things to try:
   open a ticket: Dark mode    then /approve or /deny
   /as guest                   then: list the tickets
   !status, !help, /help"""
-_NEXT = "Next: write a threadhand.toml, try it with `threadhand chat`, and go live with `threadhand run`."
+_NEXT = (
+    "Next: set up with `threadhand init`, try it with `threadhand chat`, and go live with `threadhand run`."
+)
 
 
 class StepMissed(Exception):
