@@ -58,12 +58,9 @@ def _wrote(policy: Policy, action: Action, need: Need, voter: Speaker) -> bool:
 
 def _approve(conn: Connection, press: Press) -> str | None:
     action, policy, voter, needs = press.action, press.policy, press.decision.by, press.action.call.needs
-    if not policy.may_vote(needs, voter, action.requester.person):
-        return voice.cannot_decide(needs)
-    if not policy.may_vote(
-        [n for n in needs if not _wrote(policy, action, n, voter)], voter, action.requester.person
-    ):
-        return voice.EDITOR_CANNOT_APPROVE
+    open_to_them = [need for need in needs if not _wrote(policy, action, need, voter)]
+    if not policy.may_vote(open_to_them, voter, action.requester.person):
+        return voice.cannot_decide(needs) if open_to_them else voice.EDITOR_CANNOT_APPROVE
     others = [
         vote for vote in action.votes if policy.identity(vote.by.person) != policy.identity(voter.person)
     ]

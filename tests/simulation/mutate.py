@@ -59,7 +59,7 @@ GUARDS = {
     "the speaker's tier": ([rules.BORROWED], (DECIDE, " or tier < rule.tier", "")),
     "approver check at the click": (
         [rules.CARD],
-        (DECIDING, "if not policy.may_vote(needs, voter, action.requester.person):", "if False:"),
+        (DECIDING, "if not policy.may_vote(open_to_them, voter, action.requester.person):", "if False:"),
     ),
     "approver check at a denial": (
         [rules.CARD],
