@@ -6,10 +6,12 @@ import os
 import re
 import signal
 import sys
+import termios
 from contextlib import asynccontextmanager, suppress
 
 from tests.fakes import tracker
 from tests.fakes.base import Watched
+from tests.stories.talk import eventually
 
 ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 TRACKER = f"""
@@ -37,6 +39,11 @@ class Running(Watched):
 
     def type(self, keys):
         os.write(self._keyboard, keys.encode())
+
+    async def press(self, keys):
+        """Type at a prompt. While output is printed, the terminal would swallow Ctrl-C and Ctrl-D."""
+        await eventually(lambda: not termios.tcgetattr(self._keyboard)[3] & termios.ICANON)
+        self.type(keys)
 
     async def shows(self, text):
         """Wait for the text to appear after whatever was last waited for."""

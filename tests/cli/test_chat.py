@@ -39,18 +39,18 @@ async def test_on_a_terminal_ctrl_c_stops_the_turn_and_then_leaves(tmp_path):
         model.script(Stall(Say("Never said.")), leak, Say("Still here."))
         async with started(tmp_path, "chat", env=model.env, tty=True) as chat:
             await chat.shows("operator (owner) >")
-            chat.type("think hard\r")
+            await chat.press("think hard\r")
             await chat.shows("(Ctrl-C stops)")
-            chat.type("\x03")
+            await chat.press("\x03")
             await model.until(lambda: model.requests[0].closed)
             await chat.shows("Threadhand")
-            chat.type("fail\r")
+            await chat.press("fail\r")
             await model.until(lambda: len(model.requests) == 2)
             await chat.shows("rejected the request")
-            chat.type("and now?\r")
+            await chat.press("and now?\r")
             await chat.shows("Still here.")
             await chat.shows("operator (owner) >")
-            chat.type("\x03")
+            await chat.press("\x03")
             assert await chat.exit_code() == 0
     log = (tmp_path / "data/chat/threadhand.log").read_text()
     assert "Bad request from [key]" in log

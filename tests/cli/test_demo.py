@@ -12,14 +12,14 @@ async def test_on_a_terminal_the_person_approves_and_goes_on_chatting(tmp_path):
         for step in ("1/5", "2/5", "3/5"):
             await demo.shows(step)
             await demo.shows("(press Enter)")
-            demo.type("\r")
+            await demo.press("\r")
         await demo.shows("type /approve")
-        demo.type("/approve\r")
+        await demo.press("/approve\r")
         await demo.shows("Opened T-104")
         await demo.shows("Your turn")
-        demo.type("anything on passwords or emails?\r")
+        await demo.press("anything on passwords or emails?\r")
         await demo.shows("T-103 Password reset")
-        demo.type("\x04")
+        await demo.press("\x04")
         assert await demo.exit_code() == 0
     assert not list(tmp_path.iterdir())
 
