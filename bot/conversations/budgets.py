@@ -75,7 +75,7 @@ class Budgets:
         raised = self.switches.get(self._raised(payer), 0)
         return Budget(payer, self._spent.get((self._day, payer), 0), cap * (1 + raised))
 
-    async def reserve(self, payer: str, tier: Tier, limits: Limits, dollars: float) -> float:
+    async def reserve(self, payer: str, tier: Tier, limits: Limits, dollars: float) -> None:
         """Raises `OverBudget`. Waits while the calls under way may use up what is left."""
         while True:
             budgets = [self.of(who, tier, limits) for who in (payer, EVERYONE)]
@@ -88,7 +88,6 @@ class Budgets:
             await self._released.wait()
         for who in (payer, EVERYONE):
             self._reserved.setdefault(who, []).append(dollars)
-        return dollars
 
     def release(self, payer: str, dollars: float) -> None:
         for who in (payer, EVERYONE):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from bot.domain import voice
 from bot.domain.chat import EDIT_FORM, FORM, Button, File, Post
 from bot.domain.messages import Outcome
+from bot.domain.text import utf16_units
 from bot.store.actions import Action, State
 
 INLINE_UNITS = 1000
@@ -21,7 +22,9 @@ def card(action: Action, outcomes: Sequence[Outcome] = ()) -> Post:
     calls, pending = action.calls, action.state is State.PENDING
     batch = [{"tool": call.tool, "arguments": call.arguments} for call in calls]
     shown = _written(batch if len(calls) > 1 else action.call.arguments)
-    attached = _units(shown) > min(INLINE_UNITS, _CARD_UNITS - _units(_text(action, _terms(action))))
+    attached = utf16_units(shown) > min(
+        INLINE_UNITS, _CARD_UNITS - utf16_units(_text(action, _terms(action)))
+    )
     votes = [voice.votes_so_far([vote.by.name for vote in action.votes])] if action.votes else []
     lines = [*_terms(action), *votes] if pending else [verdict(action, outcomes)]
     lines += [voice.arguments_attached(FILE, len(shown))] if attached else []
@@ -31,10 +34,6 @@ def card(action: Action, outcomes: Sequence[Outcome] = ()) -> Post:
         buttons=_buttons(action, editable=len(calls) == 1 and not attached) if pending else (),
         file=File(FILE, shown) if attached and pending else None,
     )
-
-
-def _units(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
 
 
 def _text(action: Action, lines: Sequence[str], *, pending: bool = True) -> str:

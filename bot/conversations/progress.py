@@ -17,7 +17,6 @@ from bot.conversations.turn import LiveTurn
 from bot.domain import voice
 from bot.domain.channel import Call, TryLater
 from bot.domain.chat import Button, Draft, MessageRef, Post
-from bot.domain.people import Thread
 from bot.domain.workers import nap
 from bot.store import outbox
 from bot.store.signals import DraftSent
@@ -52,7 +51,7 @@ class Progress:
         self._turn = turn
         self._services = services
         self._channel = services.connections.of(turn.conversation.place)
-        self._thread = Thread(turn.conversation.place, turn.conversation.thread or "")
+        self._thread = turn.conversation.address
         self._label = f"{outbox.PROGRESS}{turn.record.id}"
         self._loop = asyncio.get_running_loop()
         self._woken = asyncio.Event()

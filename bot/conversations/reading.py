@@ -12,7 +12,7 @@ from bot.documents import Unreadable
 from bot.domain import voice
 from bot.domain.chat import MessageRef
 from bot.domain.messages import Entry, Note, Said
-from bot.domain.people import Speaker, Thread, Tier, Trust
+from bot.domain.people import Speaker, Tier, Trust
 from bot.domain.text import clip, storable
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, Source, State
@@ -60,7 +60,7 @@ class Reader:
     async def earlier(self, ref: MessageRef) -> list[Earlier]:
         """What was said in the thread before the bot joined it."""
         conversation = self._conversation
-        thread = Thread(conversation.place, conversation.thread or "")
+        thread = conversation.address
         try:
             async with asyncio.timeout(EARLIER_SECONDS):
                 found = await self._channel.history.before(thread, ref, MOST_EARLIER)

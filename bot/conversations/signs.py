@@ -8,7 +8,6 @@ from functools import partial
 from bot.conversations.services import Services
 from bot.domain.channel import Call, TryLater
 from bot.domain.chat import MessageRef, Sign
-from bot.domain.people import Thread
 from bot.domain.workers import Workers
 from bot.store.conversations import Conversation
 
@@ -33,7 +32,7 @@ class Signs:
         return asyncio.get_running_loop().call_later(SEEN_AFTER_SECONDS, self.workers.wake, show)
 
     async def _seen(self, conversation: Conversation, ref: MessageRef) -> None:
-        thread = Thread(conversation.place, conversation.thread or "")
+        thread = conversation.address
         channel, pacer = self._services.connections.of(thread.place), self._services.pacer
         clock = asyncio.get_running_loop().time
         began = clock()

@@ -40,10 +40,9 @@ class LiveTurn(Calls):
     async def ask(self, model: Model, request: ModelRequest, tokens: Callable[[], int]) -> Reply:
         services, sent = self._services, tokens()
         payer, limits = self.record.payer, services.settings.limits
+        reserved = self._cost(Usage(sent, _LIKELY_OUTPUT))
         async with self.interruptible():
-            reserved = await services.budgets.reserve(
-                payer, self.speaker.tier, limits, self._cost(Usage(sent, _LIKELY_OUTPUT))
-            )
+            await services.budgets.reserve(payer, self.speaker.tier, limits, reserved)
         try:
             reply = await self._complete(model, request, sent)
         finally:

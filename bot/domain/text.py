@@ -3,6 +3,11 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
+def utf16_units(text: str) -> int:
+    """The length as Slack and Discord count it."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
 def clip(text: str, length: int) -> str:
     """Shortened in the middle, visibly."""
     if len(text) <= length:

@@ -38,6 +38,11 @@ class Conversation:
     revision: int
     """Goes up when logged entries are rewritten, so that nobody goes on from a copy of the old ones."""
 
+    @property
+    def address(self) -> Thread:
+        """Where its posts go."""
+        return Thread(self.place, self.thread or "")
+
 
 def _load(row: Row[*tuple[Any, ...]] | None) -> Conversation | None:
     return Conversation(*row) if row else None

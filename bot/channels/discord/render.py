@@ -10,6 +10,7 @@ from bot.channels.discord.translate import snowflake_of
 from bot.domain.channel import Refused
 from bot.domain.chat import Draft, Post, Sign
 from bot.domain.people import id_of
+from bot.domain.text import utf16_units
 
 REACTIONS = {Sign.STEERING: "\N{EYES}", Sign.QUEUED: "\N{HOURGLASS WITH FLOWING SAND}"}
 
@@ -28,7 +29,7 @@ _STYLES = {
 
 def fits(text: str) -> bool:
     """The text as written must fit too, which bounds what is parsed."""
-    return _units(text) <= _MESSAGE_UNITS and _units(_markdown(text)) <= _MESSAGE_UNITS
+    return utf16_units(text) <= _MESSAGE_UNITS and utf16_units(_markdown(text)) <= _MESSAGE_UNITS
 
 
 def thread_name(title: str) -> str:
@@ -45,15 +46,11 @@ def content(post: Post) -> str:
     code = post.verbatim and f"{_FENCE}\n{post.verbatim}\n{_FENCE}"
     pings = " ".join(f"<@{id_of(person)}>" for person in post.notify)
     below = "".join(f"\n{part}" for part in (code, pings, post.draft and _step(post.draft)) if part)
-    text, room = _markdown(post.text), _MESSAGE_UNITS - _units(below)
+    text, room = _markdown(post.text), _MESSAGE_UNITS - utf16_units(below)
     if post.draft:
         return (_so_far(text, room) + below).strip() or _CUT
     # A card's text is not measured by `fits`, so a table in it may have no room to grow.
-    return ((text if _units(text) <= room else post.text) + below).strip()
-
-
-def _units(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+    return ((text if utf16_units(text) <= room else post.text) + below).strip()
 
 
 def _markdown(text: str) -> str:
@@ -73,7 +70,7 @@ def _step(draft: Draft) -> str:
 def _so_far(text: str, room: int) -> str:
     """Discord shows code as code only once its fence is closed."""
     closing = f"\n{_FENCE}"
-    if _units(text) + len(closing) * (text.count(_FENCE) % 2) > room:
+    if utf16_units(text) + len(closing) * (text.count(_FENCE) % 2) > room:
         text = cut(text, room - len(_CUT + closing)) + _CUT
     return text.rstrip() + closing * (text.count(_FENCE) % 2)
 

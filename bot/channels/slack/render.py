@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from bot.channels.slack.api import Json
 from bot.domain.chat import Button, Post
 from bot.domain.people import id_of
+from bot.domain.text import utf16_units
 
 MARKDOWN_LIMIT = 12_000
 PREVIEW_LIMIT = 150
@@ -27,7 +28,7 @@ _BREAK = re.compile(r"^ {0,3}(?:#{1,6} |[-*_=|:][-*_=|: ]{2,}$)", re.MULTILINE)
 
 
 def fits(text: str) -> bool:
-    units = len(defused(text).encode("utf-16-le", "surrogatepass")) // 2
+    units = utf16_units(defused(text))
     return units <= MARKDOWN_LIMIT and len(_BREAK.findall(_FENCED.sub("", text))) <= BREAK_LIMIT
 
 
