@@ -6,31 +6,23 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from bot.agent.loop import Agent
+from bot.config.environment import expand
 from bot.config.secrets import Secrets
 from bot.config.settings import Settings
-from bot.conversations import commands
 from bot.conversations.budgets import Budgets
 from bot.conversations.engine import Engine
+from bot.conversations.feature import Feature
 from bot.conversations.services import Services
 from bot.delivery.connections import Connections
 from bot.domain.channel import Channel
 from bot.domain.errors import SetupError
 from bot.domain.model import Model
-from bot.domain.tools import Tool
-from bot.providers.build import build_model
-from bot.providers.prices import Prices, look_up
-from bot.store import schedules
-from bot.store.database import Database, open_database
-from bot.tools.catalog import Catalog, from_server
-from bot.tools.executor import Executor
-from bot.tools.mcp.servers import open_servers
-from bot.tools.own import own_tools
+from bot.features.registry import COMMAND_SPECS, COMMANDS, FEATURES
+from bot.providers.models import Models
+from bot.store.database import open_database
+from bot.tools.tool import Source
 
 Clock = Callable[[], float]
-NO_PRICES = Prices()
-RESULT_LENGTH = 20_000
-"""The most characters of one tool result that the model gets at once. Less in a small window."""
 
 
 def platform_channels(settings: Settings, env: Mapping[str, str], now: Clock = time.time) -> list[Channel]:
@@ -43,7 +35,7 @@ def platform_channels(settings: Settings, env: Mapping[str, str], now: Clock = t
     if settings.discord:
         from bot.channels.discord.channel import DiscordChannel
 
-        channels.append(DiscordChannel(settings.discord, env, now, commands.SPECS))
+        channels.append(DiscordChannel(settings.discord, env, now, COMMAND_SPECS))
     if not channels:
         raise SetupError(
             "The config has no platform. Add a [slack] or [discord] section, or try `threadhand chat`."
@@ -51,26 +43,11 @@ def platform_channels(settings: Settings, env: Mapping[str, str], now: Clock = t
     return channels
 
 
-def build_engine(
-    settings: Settings,
-    db: Database,
-    connections: Connections,
-    model: Model,
-    tools: Sequence[Tool],
-    mask: Callable[[str], str],
-    now: Clock,
-    prices: Prices = NO_PRICES,
-    config: Path | None = None,
-) -> Engine:
-    window = settings.model.context_window
-    length = max(1000, min(RESULT_LENGTH, window // 2))
-    catalog = Catalog([*map(from_server, tools), *own_tools(length)])
-    agent = Agent(
-        model, Executor(catalog, mask, length), settings.instructions, window, settings.limits.steps_per_turn
-    )
-    services = Services(settings, db, connections, agent, Budgets(prices, now), mask, now)
-    catalog.report(settings, services.policy)
-    return Engine(services, config)
+async def _tools_of(feature: Feature, services: Services, stack: AsyncExitStack) -> Source:
+    if feature.open and (source := await stack.enter_async_context(feature.open(services))):
+        return source
+    tools = feature.tools(services.settings)
+    return lambda: tools
 
 
 class App:
@@ -112,28 +89,29 @@ class App:
 
     async def run(self) -> None:
         """Until `stop`. Raises `SetupError` for whatever the operator must change."""
-        settings = self._settings
+        settings, env = self._settings, self._env
         self._connections.require_owner(settings.people.owner)
         async with AsyncExitStack() as stack:
-            db = await stack.enter_async_context(open_database(settings.data_dir))
-            model = self._model or build_model(settings.model, self._env)
-            stack.push_async_callback(model.close)
-            await model.check()
-            prices = NO_PRICES if self._model else await look_up(settings.model)
-            tools = await stack.enter_async_context(open_servers(settings, self._env))
-            mask = Secrets(settings, self._env).mask
-            engine = self._engine = build_engine(
-                settings, db, self._connections, model, tools, mask, self._now, prices, self._config
+            url = settings.database_url and expand(settings.database_url, env)
+            db = await stack.enter_async_context(open_database(settings.data_dir, url))
+            models = Models(settings, self._model)
+            stack.push_async_callback(models.close)
+            await models.adopt(settings, env)
+            mask, now = Secrets(settings, env).mask, self._now
+            services = Services(
+                settings, env, db, self._connections, models, Budgets(now), mask, now, FEATURES, COMMANDS
             )
+            services.toolbox.sources += [await _tools_of(feature, services, stack) for feature in FEATURES]
+            services.toolbox.catalog().report(settings, services.policy)
+            engine = self._engine = Engine(services, self._config)
             stack.push_async_callback(engine.close)
             if not self._stopping.is_set():
                 await engine.recover()
-                await self._serve(engine, db)
+                await self._serve(engine)
 
-    async def _serve(self, engine: Engine, db: Database) -> None:
-        jobs = {name: channel.run(engine) for name, channel in self._connections.channels.items()}
+    async def _serve(self, engine: Engine) -> None:
+        jobs = {name: engine.run_channel(channel) for name, channel in self._connections.channels.items()}
         tasks = [asyncio.create_task(job, name=name) for name, job in jobs.items()]
-        tasks.append(asyncio.create_task(self._keep_time(db), name="schedules"))
         tasks.append(asyncio.create_task(self._until_stopped(), name="stop"))
         try:
             for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
@@ -147,11 +125,3 @@ class App:
 
     async def _until_stopped(self) -> None:
         await self._stopping.wait()
-
-    async def _keep_time(self, db: Database) -> None:
-        if self._settings.schedules:
-            from bot.schedules.runner import keep_time
-
-            await keep_time(db, self._settings.schedules, self._now)
-        await db.run(schedules.sync, {}, self._now())
-        await asyncio.Event().wait()

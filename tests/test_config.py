@@ -10,7 +10,8 @@ import pytest
 from bot.config.env_file import EnvFile
 from bot.config.load import load
 from bot.config.secrets import Secrets
-from bot.config.settings import Section, Settings
+from bot.config.section import Section
+from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.people import Tier
 

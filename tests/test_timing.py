@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot.config.settings import ScheduleSettings
+from bot.config.schedules import ScheduleSettings
 from bot.schedules.timing import trigger_for
 
 BERLIN = ZoneInfo("Europe/Berlin")

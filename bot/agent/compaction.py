@@ -7,8 +7,9 @@ from dataclasses import replace
 from bot.agent import prompt
 from bot.agent.turn import Turn
 from bot.domain.messages import Entry, Reply, Said, Summary, ToolResult, UserText, audience_of, trust_floor
-from bot.domain.model import Fault, Model, ModelError, ModelRequest
+from bot.domain.model import Fault, ModelError, ModelRequest
 from bot.domain.text import clip, storable
+from bot.providers.models import PricedModel
 
 SYSTEM = (
     "Summarise this conversation for the assistant that will go on with it. Keep who asked for what, "
@@ -29,7 +30,9 @@ def _tokens(text: str) -> int:
 
 
 def _size(entry: Entry) -> int:
-    return _tokens(_written(entry)) + (_IMAGE_TOKENS * len(entry.images) if isinstance(entry, Said) else 0)
+    return _tokens(_written(entry)) + (
+        _IMAGE_TOKENS * len(entry.images) if isinstance(entry, Said | ToolResult) else 0
+    )
 
 
 def _written(entry: Entry) -> str:
@@ -46,11 +49,11 @@ def _written(entry: Entry) -> str:
 
 
 class Compactor:
-    def __init__(self, model: Model, window: int, fixed: str) -> None:
+    def __init__(self, model: PricedModel, fixed: str) -> None:
         """`fixed` is the text that every request carries."""
         self._model = model
         self._fixed = _tokens(fixed)
-        self.window = window
+        self.window = model.window
 
     def size(self, entries: Sequence[Entry]) -> int:
         """Tokens: the provider's last count while it holds, and an estimate for the rest."""

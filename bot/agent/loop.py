@@ -7,7 +7,8 @@ from bot.agent import prompt
 from bot.agent.compaction import Compactor
 from bot.agent.turn import Turn
 from bot.domain.messages import Reply
-from bot.domain.model import Fault, Model, ModelError, ModelRequest
+from bot.domain.model import Fault, ModelError, ModelRequest
+from bot.providers.models import PricedModel
 from bot.tools.executor import Executor, Held
 
 log = logging.getLogger(__name__)
@@ -18,21 +19,34 @@ class OutOfSteps:
     pass
 
 
+@dataclass(frozen=True, slots=True)
+class Quiet:
+    pass
+
+
 class Agent:
-    def __init__(self, model: Model, executor: Executor, instructions: str, window: int, steps: int) -> None:
-        self._model = model
+    def __init__(self, model: PricedModel, executor: Executor, instructions: str, steps: int) -> None:
         self._system = prompt.system_prompt(instructions)
         self._steps = steps
+        self.model = model
         self.executor = executor
-        self.compactor = Compactor(model, window, f"{self._system}{executor.catalog.specs}")
+        self.compactor = Compactor(model, f"{self._system}{executor.catalog.specs}")
 
-    async def run(self, turn: Turn) -> Reply | Held | OutOfSteps:
+    async def settle(self, turn: Turn) -> Held | None:
+        """Give the pending calls their results, or hold one."""
+        while turn.pending:
+            await turn.steer()
+            if turn.pending and (held := await self.executor.advance(turn.pending, turn)):
+                return held
+        return None
+
+    async def run(self, turn: Turn) -> Reply | Held | OutOfSteps | Quiet:
         """Raises `ModelError`, or whatever the turn raises when it is interrupted."""
         while True:
-            while turn.pending:
-                await turn.steer()
-                if turn.pending and (held := await self.executor.advance(turn.pending, turn)):
-                    return held
+            if held := await self.settle(turn):
+                return held
+            if turn.quiet:
+                return Quiet()
             if turn.steps >= self._steps:
                 return OutOfSteps()
             await turn.steer()
@@ -56,9 +70,11 @@ class Agent:
         shrinks = [True, False]
         while True:
             messages = prompt.messages(turn.entries, turn.workspace.data_dir)
-            request = ModelRequest(self._system, messages, self.executor.catalog.specs, turn.on_text)
+            request = ModelRequest(
+                self._system, messages, self.executor.catalog.specs, turn.on_text, turn.thinking
+            )
             try:
-                return await turn.ask(self._model, request, lambda: self.compactor.size(turn.entries))
+                return await turn.ask(self.model, request, lambda: self.compactor.size(turn.entries))
             except ModelError as error:
                 if error.fault is not Fault.TOO_LONG or not shrinks:
                     raise

@@ -4,12 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from bot.domain.messages import Entry, Reply, Said, Summary, ToolCall
-from bot.domain.model import Model, ModelRequest
+from bot.domain.model import ModelRequest, Thinking
+from bot.providers.models import PricedModel
 from bot.tools.scope import Scope
 
 
 class Turn(Scope, Protocol):
     compaction_wanted: bool
+    thinking: Thinking | None
+
+    @property
+    def quiet(self) -> bool:
+        """Whether a tool has ended the request."""
 
     @property
     def entries(self) -> Sequence[Entry]:
@@ -29,7 +35,7 @@ class Turn(Scope, Protocol):
     def on_text(self, pieces: Sequence[str]) -> None:
         """The reply so far, for show."""
 
-    async def ask(self, model: Model, request: ModelRequest, tokens: Callable[[], int]) -> Reply:
+    async def ask(self, model: PricedModel, request: ModelRequest, tokens: Callable[[], int]) -> Reply:
         """The one way to call a model: checked against the budgets first, interruptible, and counted.
 
         `tokens` estimates the request, for a call that reports no usage.

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
+from bot.cli.flags import add_command, api, console, database, evaluation, schedules, tools
 from bot.domain.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -51,30 +51,37 @@ def _parser() -> ArgumentParser:
     demo = commands.add_parser("demo", help="take a short tour in the terminal")
     demo.add_argument("--config", type=Path, metavar="FILE", help="use this file's [model]")
     demo.set_defaults(function="bot.cli.demo.command:demo")
-    _init_flags(_add(commands, "init", "bot.cli.init.command:init", "write a config, step by step"))
-    _add(commands, "doctor", "bot.cli.doctor.command:doctor", "check the set-up, and say how to fix it")
-    _add(commands, "chat", "bot.cli.chat:chat", "talk to your agent in the terminal")
-    _add(commands, "run", "bot.cli.run:run", "serve Slack and Discord")
-    tools = commands.add_parser("tools", help="`tools review`: say what each MCP tool does")
-    tool_commands = tools.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    _add(tool_commands, "review", "bot.cli.review:review", "confirm the effect of each undescribed tool")
+    _init_flags(add_command(commands, "init", "bot.cli.init.command:init", "write a config, step by step"))
+    add_command(
+        commands, "doctor", "bot.cli.doctor.command:doctor", "check the set-up, and say how to fix it"
+    )
+    add_command(commands, "chat", "bot.cli.chat:chat", "talk to your agent in the terminal")
+    add_command(commands, "run", "bot.cli.run:run", "serve Slack and Discord")
+    for group in (tools, schedules, api, console, evaluation, database):
+        group.register(commands)
     _policy_commands(commands.add_parser("policy", help="`policy explain`, `policy test`: try the rules"))
-    _audit_flags(_add(commands, "audit", "bot.cli.audit:run", "export, verify or sum up the audit trail"))
-    _erase_flags(_add(commands, "erase", "bot.cli.erase:erase", "remove a person's data, even while running"))
-    backup = _add(
+    _audit_flags(
+        add_command(commands, "audit", "bot.cli.audit:run", "export, verify or sum up the audit trail")
+    )
+    _erase_flags(
+        add_command(commands, "erase", "bot.cli.erase:erase", "remove a person's data, even while running")
+    )
+    backup = add_command(
         commands, "backup", "bot.cli.archive:backup", "write the data to one file, even while running"
     )
     backup.add_argument("file", type=Path, metavar="FILE", help="the archive to write")
-    restore = _add(commands, "restore", "bot.cli.archive:restore", "replace the data with a backup")
+    restore = add_command(commands, "restore", "bot.cli.archive:restore", "replace the data with a backup")
     restore.add_argument("file", type=Path, metavar="FILE", help="an archive that `backup` wrote")
     return parser
 
 
 def _policy_commands(parser: ArgumentParser) -> None:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    test = _add(commands, "test", "bot.cli.policy:test", "check a file of expected decisions")
+    test = add_command(commands, "test", "bot.cli.policy:test", "check a file of expected decisions")
     test.add_argument("file", type=Path, metavar="FILE", help="TOML with [[case]] tables")
-    add = _add(commands, "explain", "bot.cli.policy:explain", "show a call's decision and cause").add_argument
+    add = add_command(
+        commands, "explain", "bot.cli.policy:explain", "show a call's decision and cause"
+    ).add_argument
     add("tool", metavar="TOOL", help="such as tracker.search")
     add("--args", default="{}", metavar="JSON", help="the call's arguments")
     add("--speaker", metavar="PERSON", help="such as slack:U012AB3CD")
@@ -136,13 +143,3 @@ def _init_flags(parser: ArgumentParser) -> None:
         ("--mcp-env", "mcp_env", "NAME=VARIABLE", "an environment variable for that server"),
     ):
         add(flag, dest=name, action="append", default=[], metavar=form, help=f"{summary}; repeatable")
-
-
-def _add(commands: Any, name: str, function: str, summary: str) -> ArgumentParser:
-    """Register a command. Its function is called with the arguments by name."""
-    parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary)
-    parser.add_argument(
-        "--config", type=Path, default=Path("threadhand.toml"), metavar="FILE", help="default: %(default)s"
-    )
-    parser.set_defaults(function=function)
-    return parser

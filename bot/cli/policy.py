@@ -17,9 +17,9 @@ from bot.domain import voice
 from bot.domain.errors import SetupError
 from bot.domain.people import Speaker, Tier, Trust
 from bot.domain.tools import ToolRule
+from bot.features.registry import own_tools
 from bot.policy import Asked, Hold, Policy, Verdict
 from bot.policy.rules import need_of
-from bot.tools.own import own_tools
 
 
 class _Bench:
@@ -28,12 +28,12 @@ class _Bench:
     def __init__(self, config: Path) -> None:
         self.settings, self._config = load(config), config
         self.policy = Policy(self.settings)
-        self.built_in = {tool.name: tool for tool in own_tools()}
+        self.built_in = {tool.name: tool for tool in own_tools(self.settings)}
 
     def asked(self, call: Call) -> Asked:
         tier = self.settings.people.tiers().get(call.speaker, Tier.MEMBER) if call.tier is None else call.tier
         listed = self.settings.places.get(call.place)
-        clearance = call.clearance or (listed.clearance if listed else Tier.MEMBER)
+        clearance = call.clearance or (listed and listed.clearance) or Tier.MEMBER
         floor = Trust(tier) if call.trust is None else call.trust
         speaker = Speaker(call.speaker, "", tier)
         rule = self._rule(call)

@@ -16,9 +16,10 @@ from bot.cli.save_effects import save_effects
 from bot.config.load import load
 from bot.config.settings import Settings
 from bot.domain.errors import SetupError
-from bot.domain.tools import Effect, Tool
+from bot.domain.tools import Effect
 from bot.policy import Policy
 from bot.tools.mcp.servers import open_servers
+from bot.tools.tool import Listed
 
 _GUIDE = """\
 Proposals come from each server's annotations, which are only its own claim.
@@ -55,12 +56,12 @@ def review(config: Path) -> bool:
     return len(effects) == len(undescribed)
 
 
-async def _list_tools(settings: Settings) -> Sequence[Tool]:
+async def _list_tools(settings: Settings) -> Sequence[Listed]:
     async with open_servers(settings, os.environ) as tools:
-        return tools
+        return tools()
 
 
-def _interview(tools: Sequence[Tool]) -> dict[str, Effect]:
+def _interview(tools: Sequence[Listed]) -> dict[str, Effect]:
     console, effects = Console(), {}
     with suppress(EOFError, KeyboardInterrupt):
         print(_GUIDE)
@@ -72,7 +73,7 @@ def _interview(tools: Sequence[Tool]) -> dict[str, Effect]:
     return effects
 
 
-def _ask(tool: Tool) -> Effect | None:
+def _ask(tool: Listed) -> Effect | None:
     proposed = tool.claimed_effect or Effect.WRITE
     source = "The server claims" if tool.claimed_effect else "No annotations, so"
     answers = {"": proposed, "y": proposed, "yes": proposed, "s": None, "skip": None}

@@ -14,7 +14,8 @@ from pydantic import (
 
 from bot.config.load import parse, refusal
 from bot.config.mistakes import explain
-from bot.config.settings import Section, Terms
+from bot.config.rules import Terms
+from bot.config.section import Section
 from bot.config.text_file import read_text
 from bot.config.values import AnyTier, AnyTrust, Flag, PersonKey, PlaceKey, ServedTier, Text
 from bot.domain.errors import SetupError

@@ -9,7 +9,8 @@ from typing import Any, get_args, get_origin
 
 from pydantic_core import ErrorDetails
 
-from bot.config.settings import Section, Settings
+from bot.config.section import Section
+from bot.config.settings import Settings
 from bot.config.values import nearest
 
 Key = Sequence[str | int]

@@ -40,7 +40,8 @@ class Secrets:
 
 
 def _known(settings: Settings, env: Mapping[str, str]) -> Iterator[str]:
-    endpoints = (settings.model, *settings.model.fallbacks)
+    endpoints = settings.endpoints
+    yield from _URL_PASSWORD.findall(expand(settings.database_url or "", env))
     for variable in (*_VARIABLES, *(endpoint.api_key_env for endpoint in endpoints if endpoint.api_key_env)):
         yield env.get(variable, "")
     for endpoint in endpoints:

@@ -1,50 +1,48 @@
 """The shape of `threadhand.toml`."""
 
-from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal, Self
-from zoneinfo import ZoneInfo
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field
 
-from bot.config.conditions import Condition
+from bot.config.fetch import FetchSettings
+from bot.config.http import HttpSettings
+from bot.config.mcp import McpServerSettings
+from bot.config.memory import MemorySettings
+from bot.config.personas import PLAIN, PersonaSettings
+from bot.config.replicas import ReplicaSettings
+from bot.config.rules import RuleSettings, ToolSettings
+from bot.config.schedules import ScheduleSettings, SchedulingSettings
+from bot.config.section import Section
+from bot.config.telemetry import TelemetrySettings
 from bot.config.values import (
     Address,
     Amount,
     AnyTier,
-    Approvers,
-    Command,
     Count,
-    Cron,
     DiscordServerId,
-    Duration,
     Flag,
     Folder,
     HttpUrl,
     KeyVariable,
-    Moment,
+    Name,
     PersonKey,
     PersonOrGroupKey,
     PlaceKey,
     Rate,
-    Sentence,
     ServedTier,
     ServerName,
     SocketUrl,
     Template,
     Text,
-    Zone,
 )
+from bot.config.workspace import ShellSettings, WorkspaceSettings
+from bot.domain.model import Thinking
 from bot.domain.people import Tier
-from bot.domain.tools import Effect, Holding
 
 USUAL_MODELS = {"anthropic": "claude-sonnet-5-6", "openai-responses": "gpt-6.2-sol"}
 """What the demo uses and `init` offers."""
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
 
 class Price(Section):
@@ -69,6 +67,12 @@ class Endpoint(Section):
 class ModelSettings(Endpoint):
     context_window: Count = 128_000
     fallbacks: tuple[Endpoint, ...] = ()
+
+
+class ThinkingSettings(Section):
+    level: Thinking | Literal["auto"] | None = None
+    judge: Text | None = None
+    """One of `[models]`. By default, the turn's own."""
 
 
 class SlackSettings(Section):
@@ -102,55 +106,10 @@ class People(Section):
 
 
 class PlaceSettings(Section):
-    clearance: ServedTier
-
-
-class McpServerSettings(Section):
-    command: Command
-    env: dict[str, Template] = Field(default_factory=dict)
-    required: Flag = False
-    trust_annotations: Flag = False
-    trusted: Flag = False
-    start_seconds: Amount = 30
-    timeout_seconds: Amount = 120
-
-
-class Terms(Section):
-    """Whose approval a hold takes."""
-
-    approver: Approvers | None = None
-    quorum: Count | None = None
-    self_approval: Flag | None = None
-
-
-class ToolSettings(Terms):
-    effect: Effect | None = None
-    tier: ServedTier | None = None
-    audience: ServedTier | None = None
-    hold: Holding | None = None
-    trusted: Flag | None = None
-    targets: tuple[Text, ...] | None = None
-
-    @model_validator(mode="after")
-    def _destructive_is_held(self) -> Self:
-        if self.effect is Effect.DESTRUCTIVE and self.hold not in (None, "always"):
-            raise ValueError(f'is destructive, so it is always held. Remove hold = "{self.hold}"')
-        return self
-
-
-class RuleSettings(Terms):
-    tool: Text
-    when: Condition | None = None
-    then: Literal["allow", "hold", "refuse"]
-    reason: Sentence
-    even_if_untrusted: Flag = False
-
-    @model_validator(mode="after")
-    def _keys_fit_the_outcome(self) -> Self:
-        for then, keys in (("hold", set(Terms.model_fields)), ("allow", {"even_if_untrusted"})):
-            if self.then != then and (stray := sorted(keys & self.model_fields_set)):
-                raise ValueError(f'has {stray[0]}, which is only for then = "{then}". Remove it')
-        return self
+    clearance: ServedTier | None = None
+    persona: Text | None = None
+    personas: tuple[Text, ...] | None = None
+    """The others that may be used there. By default, all."""
 
 
 class Limits(Section):
@@ -162,6 +121,8 @@ class Limits(Section):
     queued_per_conversation: Count = 50
     drain_seconds: Amount = 20
     remind_minutes: Amount = 60
+    worker_minutes: Amount = 5
+    listed_tools: Count = 50
     dollars_per_person_per_day: Amount = 10
     dollars_per_guest_per_day: Amount = 0.5
     dollars_per_schedule_per_day: Amount = 5
@@ -169,39 +130,24 @@ class Limits(Section):
     unpriced_tokens_per_dollar: Count = 200_000
 
 
-class ScheduleSettings(Section):
-    timezone: Zone = "UTC"
-    cron: Cron | None = None
-    """Five fields: names such as `@daily` are expanded."""
-    every: Duration | None = None
-    at: Moment | None = None
-    """Always has a zone."""
-    prompt: Text
-    post_to: PlaceKey
-    run_as: PersonKey
-
-    @field_validator("at")
-    @classmethod
-    def _in_timezone(cls, at: datetime | None, info: ValidationInfo) -> datetime | None:
-        if at is None or at.tzinfo or "timezone" not in info.data:
-            return at
-        return at.replace(tzinfo=ZoneInfo(info.data["timezone"]))
-
-    @model_validator(mode="after")
-    def _has_one_timing(self) -> Self:
-        if [self.cron, self.every, self.at].count(None) != 2:
-            raise ValueError('needs exactly one of cron, every and at, such as cron = "0 9 * * 1-5"')
-        return self
-
-
 class Settings(Section):
     folder: Path = Field(default_factory=Path.cwd, exclude=True)
     """Where the file is, and so where MCP servers run. Not a key of the file."""
     data_dir: Folder = Path("data")
+    database_url: Template | None = None
     instructions: str = ""
+    persona: Text | None = None
+    choosing_tier: ServedTier = Tier.ADMIN
+    """Who may use `!model` and `!think`."""
+    skills: tuple[Path, ...] = ()
+    plugins: tuple[Text, ...] = ()
+    mcp_file: Folder | None = None
     catch_up: Flag = True
     retention_days: Amount | None = None
     model: ModelSettings
+    models: dict[Name, ModelSettings] = Field(default_factory=dict)
+    thinking: ThinkingSettings = ThinkingSettings()
+    personas: dict[Name, PersonaSettings] = Field(default_factory=dict)
     slack: SlackSettings | None = None
     discord: DiscordSettings | None = None
     people: People = People()
@@ -211,6 +157,27 @@ class Settings(Section):
     rules: tuple[RuleSettings, ...] = ()
     limits: Limits = Limits()
     schedules: dict[str, ScheduleSettings] = Field(default_factory=dict)
+    scheduling: SchedulingSettings = SchedulingSettings()
+    workspace: WorkspaceSettings = WorkspaceSettings()
+    shell: ShellSettings = ShellSettings()
+    fetch: FetchSettings = FetchSettings()
+    memory: MemorySettings = MemorySettings()
+    http: HttpSettings | None = None
+    telemetry: TelemetrySettings = TelemetrySettings()
+    replicas: ReplicaSettings = ReplicaSettings()
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        return [e for model in (self.model, *self.models.values()) for e in (model, *model.fallbacks)]
+
+    @property
+    def used_servers(self) -> dict[str, McpServerSettings]:
+        """Those that some persona can use."""
+        personas = [*self.personas.values(), *(() if self.persona else (PLAIN,))]
+        return {name: server for name, server in self.mcp.items() if any(_uses(p, name) for p in personas)}
+
+    def remembers(self, persona: PersonaSettings) -> bool:
+        return self.memory.enabled and persona.memory
 
     def entries_for(self, tool: str) -> list[str]:
         """The `[tools]` entries that match, weakest first: the exact name wins, then the longer pattern."""
@@ -225,3 +192,8 @@ class Settings(Section):
 
 def covers(pattern: str, tool: str) -> bool:
     return pattern == tool or fnmatchcase(tool, pattern)
+
+
+def _uses(persona: PersonaSettings, server: str) -> bool:
+    named = persona.tools is None or any(covers(tool.partition(".")[0], server) for tool in persona.tools)
+    return named and (persona.servers is None or server in persona.servers)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bot.config.mistakes import Mistake
-from bot.config.settings import Settings, Terms
+from bot.config.rules import Terms
+from bot.config.settings import Settings
 
 
 def impossible_terms(settings: Settings) -> Iterator[Mistake]:

@@ -205,6 +205,9 @@ ServerName = Annotated[
         "needs a name that starts with a letter and has at most 32 letters, digits and single - or _",
     ),
 ]
+Name = Annotated[
+    str, _matching("[a-z][a-z0-9_-]{0,31}", "needs a name of at most 32 lower-case letters, digits, - and _")
+]
 KeyVariable = Annotated[
     str,
     _matching(

@@ -7,16 +7,17 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards, commands, offers
+from bot.conversations import cards, commands, offers, personas
 from bot.conversations.budgets import SCHEDULE
+from bot.conversations.feature import Invocation
 from bot.conversations.intake import EARLIER, message_key
 from bot.conversations.reading import Earlier, Reading
 from bot.conversations.services import Services
 from bot.domain import voice
+from bot.domain.bounds import UNBOUNDED, Bounds
 from bot.domain.chat import MessageRef, Post
 from bot.domain.messages import Entry, Note, Said
 from bot.domain.people import Speaker, Tier, platform_of
-from bot.policy import Policy
 from bot.store import actions, conversations, erasure, inbox, log, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, State
@@ -89,7 +90,7 @@ def admit(
             return None
         conversation, head, asks = conversations.get(conn, id), waiting[0], _merged(waiting, now)
         answered = head.kind is not Kind.COMMAND and not _is_stale(head, now)
-        asks_back = unfinished and answered and head.kind is Kind.ASK
+        asks_back = unfinished and answered and head.kind is Kind.ASK and head.bounds == UNBOUNDED
         if asks_back and cards.answer_in_thread(conn, conversation, head.person, now):
             continue
         heard = [item for item in queue if answered and item.state is State.CONTEXT and item.id < asks[-1].id]
@@ -100,11 +101,11 @@ def admit(
             continue
         if head.kind is Kind.COMMAND:
             inbox.finish(conn, [head])
-            commands.execute(conn, commands.Invocation(conversation, speaker, head, services, now))
+            commands.execute(conn, Invocation(conversation, speaker, head, services, now))
         else:
             _keep_their_place(conn, head.person, waiting[len(asks) :])
             transcript = _transcript(conn, conversation, cached)
-            start = _start(conn, conversation, asks, heard, known, transcript, services.policy, now)
+            start = _start(conn, conversation, asks, heard, known, transcript, services, now)
             return replace(start, more=len(waiting) > len(asks))
 
 
@@ -114,7 +115,8 @@ def _go_on(
     person, resumed = turn.speaker.person, turn.state is turns.State.RUNNING
     if person not in known.speakers:
         return Waiting(conversation, holder=person, person=person)
-    turn = turns.take(conn, turn, known.speakers[person])
+    speaker = known.speakers[person]
+    turn = turns.take(conn, turn, replace(speaker, tier=min(speaker.tier, turn.checkpoint.bounds.tier)))
     action = actions.get(conn, turn.action) if turn.action else None
     return Start(conversation, turn, _transcript(conn, conversation, cached), action, resumed=resumed)
 
@@ -144,9 +146,14 @@ def _is_stale(item: Item, now: float) -> bool:
     return item.kind is not Kind.TASK and now - item.sent_at > STALE_SECONDS
 
 
+def _joins(item: Item, person: str, bounds: Bounds, now: float) -> bool:
+    alike = (item.kind, item.person, item.bounds) == (Kind.ASK, person, bounds)
+    return alike and not bounds.call and not _is_stale(item, now)
+
+
 def _merged(waiting: Sequence[Item], now: float) -> list[Item]:
     def follows(item: Item) -> bool:
-        return item.kind is Kind.ASK and item.person == head.person and not _is_stale(item, now)
+        return _joins(item, head.person, head.bounds, now)
 
     head = waiting[0]
     return [head, *takewhile(follows, waiting[1:] if head.kind in (Kind.ASK, Kind.LATER) else ())]
@@ -159,12 +166,10 @@ def _keep_their_place(conn: Connection, person: str, behind: Sequence[Item]) -> 
             inbox.move(conn, item, item.state, kind=Kind.LATER)
 
 
-def steering(conn: Connection, id: int, person: str, now: float) -> list[Item]:
+def steering(conn: Connection, id: int, person: str, bounds: Bounds, now: float) -> list[Item]:
     """The person's messages that join their running turn, and the talk before them. None passes a command."""
     ahead = list(takewhile(lambda item: item.kind is not Kind.COMMAND, inbox.queue(conn, id)))
-    asks = [
-        item for item in ahead if item.kind is Kind.ASK and item.person == person and not _is_stale(item, now)
-    ]
+    asks = [item for item in ahead if _joins(item, person, bounds, now)]
     return [
         item for item in ahead if item in asks or (asks and item.kind is Kind.HEARD and item.id < asks[-1].id)
     ]
@@ -210,13 +215,20 @@ def _start(
     heard: Sequence[Item],
     known: Known,
     transcript: Transcript,
-    policy: Policy,
+    services: Services,
     now: float,
 ) -> Start:
     head, items = asks[0], sorted([*asks, *heard], key=lambda item: item.id)
     purpose = Purpose.REPORT if head.kind is Kind.TASK else Purpose.ANSWER
     speaker, readings = known.readings[head].said.speaker, [known.readings[item] for item in items]
-    payer = f"{SCHEDULE}{conversation.title}" if purpose is Purpose.REPORT else policy.identity(head.person)
+    bounds, settings = head.bounds, services.settings
+    payer = f"{SCHEDULE}{bounds.schedule}" if bounds.schedule else services.policy.identity(head.person)
+    persona = personas.answering(settings, conversation, speaker.tier, bounds, head.text)
+    if persona != personas.of(settings, conversation) and not (
+        bounds.persona or conversation.choices.labelled
+    ):
+        conversations.choose(conn, conversation.id, labelled=True)
+        conversation = conversations.get(conn, conversation.id)
     turn = TurnRecord(
         conversation.id,
         token_hex(8),
@@ -227,8 +239,9 @@ def _start(
         payer,
         now,
         tries=1,
+        persona=persona,
     )
-    asked = turns.Checkpoint(asked=tuple(known.readings[item].said for item in asks))
+    asked = turns.Checkpoint(asked=tuple(known.readings[item].said for item in asks), bounds=bounds)
     turn = turns.add(conn, replace(turn, checkpoint=asked))
     added: list[Entry] = (
         [_SCHEDULED]

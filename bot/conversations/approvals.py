@@ -1,10 +1,9 @@
 """The cards that wait for one person."""
 
-from collections.abc import Callable
-
 from sqlalchemy import Connection
 
 from bot.conversations import cards
+from bot.conversations.feature import Act, Asker
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.people import Speaker, Tier
@@ -31,7 +30,8 @@ def _decidable(conn: Connection, speaker: Speaker, services: Services) -> list[t
     ]
 
 
-async def send_copies(services: Services, speaker: Speaker) -> Callable[[Connection], str]:
+async def send_copies(services: Services, asker: Asker) -> Act:
+    speaker = asker.speaker
     mine = await waiting_for(services, speaker)
 
     def send(conn: Connection) -> str:

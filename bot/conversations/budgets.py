@@ -1,21 +1,23 @@
 """Daily spending, by the UTC day. Each turn's row holds its cost, and this keeps the sums at hand."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from bot.config.settings import Limits
+from bot.config.personas import PLAIN
+from bot.config.settings import Settings
 from bot.domain.people import Tier
-from bot.providers.prices import Prices
 from bot.store import switches, turns
 
 DAY = 24 * 3600
 EVERYONE = "everyone"
 SCHEDULE = "schedule:"
 """What a schedule's name follows, as a payer. A person pays under their identity."""
+PERSONA = "persona:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +37,7 @@ class Paused(Exception):
 
 
 class Budgets:
-    def __init__(self, prices: Prices, now: Callable[[], float]) -> None:
-        self.prices = prices
+    def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
         self._spent: defaultdict[tuple[int, str], float] = defaultdict(float)
         self._reserved: dict[str, list[float]] = {}
@@ -54,20 +55,23 @@ class Budgets:
     def load(self, conn: Connection) -> None:
         self._spent.clear()
         self.switches = switches.read(conn)
-        for payer, dollars in turns.spent_since(conn, self._day * DAY):
-            self.charge(payer, dollars)
+        for payer, persona, dollars in turns.spent_since(conn, self._day * DAY):
+            self.charge(payer, persona, dollars)
 
-    def charge(self, payer: str, dollars: float) -> None:
+    def charge(self, payer: str, persona: str, dollars: float) -> None:
         if ((day := self._day), EVERYONE) not in self._spent:
             self._spent.clear()
-        for who in (payer, EVERYONE):
+        for who in _payers(payer, persona):
             self._spent[day, who] += dollars
 
-    def of(self, payer: str, tier: Tier, limits: Limits) -> Budget:
+    def of(self, payer: str, tier: Tier, settings: Settings) -> Budget:
+        limits = settings.limits
         if payer == EVERYONE:
             cap = limits.dollars_per_day
         elif payer.startswith(SCHEDULE):
             cap = limits.dollars_per_schedule_per_day
+        elif payer.startswith(PERSONA):
+            cap = settings.personas.get(payer.removeprefix(PERSONA), PLAIN).dollars_per_day or math.inf
         else:
             cap = (
                 limits.dollars_per_guest_per_day if tier <= Tier.GUEST else limits.dollars_per_person_per_day
@@ -75,10 +79,11 @@ class Budgets:
         raised = self.switches.get(self._raised(payer), 0)
         return Budget(payer, self._spent.get((self._day, payer), 0), cap * (1 + raised))
 
-    async def reserve(self, payer: str, tier: Tier, limits: Limits, dollars: float) -> None:
+    async def reserve(self, turn: turns.TurnRecord, settings: Settings, dollars: float) -> None:
         """Raises `OverBudget`. Waits while the calls under way may use up what is left."""
+        payers = _payers(turn.payer, turn.persona)
         while True:
-            budgets = [self.of(who, tier, limits) for who in (payer, EVERYONE)]
+            budgets = [self.of(who, turn.speaker.tier, settings) for who in payers]
             if spent := next((budget for budget in budgets if budget.spent >= budget.cap), None):
                 raise OverBudget(spent)
             if all(
@@ -86,11 +91,11 @@ class Budgets:
             ):
                 break
             await self._released.wait()
-        for who in (payer, EVERYONE):
+        for who in payers:
             self._reserved.setdefault(who, []).append(dollars)
 
-    def release(self, payer: str, dollars: float) -> None:
-        for who in (payer, EVERYONE):
+    def release(self, turn: turns.TurnRecord, dollars: float) -> None:
+        for who in _payers(turn.payer, turn.persona):
             self._reserved[who].remove(dollars)
             if not self._reserved[who]:
                 del self._reserved[who]
@@ -107,3 +112,7 @@ class Budgets:
 
     def _raised(self, payer: str) -> str:
         return f"raised:{self._day}:{payer}"
+
+
+def _payers(payer: str, persona: str) -> tuple[str, ...]:
+    return (payer, PERSONA + persona, EVERYONE) if persona else (payer, EVERYONE)

@@ -1,75 +1,123 @@
 """A running turn as its tool calls see it: the executor's `Scope`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bot.conversations import afresh, cards, granting
+from bot.conversations import afresh, cards, eliciting, granting, personas
 from bot.conversations.admission import Start
 from bot.conversations.budgets import Paused
 from bot.conversations.journal import Journal, Write
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import File, Post
+from bot.domain.events import ToolCalled, TurnInfo
 from bot.domain.messages import (
     Outcome,
+    Said,
+    ToolCall,
     ToolResult,
 )
 from bot.domain.people import Tier, Trust
-from bot.domain.tools import HeldCall
+from bot.domain.tools import Effect, HeldCall
 from bot.policy import Policy
-from bot.store import actions, audit, conversations, log, turns
+from bot.store import actions, artifacts, audit, conversations, log, turns
 from bot.store.audit import Kind
-from bot.store.turns import State
-from bot.tools.catalog import digest
-from bot.tools.executor import not_run
+from bot.tools.judging import not_run
 from bot.tools.scope import Settled
+from bot.tools.tool import Offer, digest
+
+_TO_A_PERSON = frozenset({Offer.ATTENDED, Offer.DELEGATING})
+_TO_A_RUN = frozenset({Offer.SCHEDULED, Offer.DELEGATING})
 
 
 class Calls(Journal):
-    def __init__(self, start: Start, services: Services) -> None:
+    def __init__(self, start: Start, services: Services, within: tuple[str, ...] | None = None) -> None:
+        """`within` makes it a worker's, with only those tools."""
         super().__init__(start, services)
-        self._unknown = set(start.conversation.unknown_calls.split())
+        conversation, persona = self.conversation, self.persona
+        self._unknown = dict(call.split(":") for call in conversation.unknown_calls.split())
         self.action = start.action
-        self.attended = start.turn.purpose is not turns.Purpose.REPORT
+        self.attended = start.turn.purpose is not turns.Purpose.REPORT and within is None
+        self.dry_run = self.bounds.dry_run or conversation.choices.dry_run
         self.compaction_wanted = False
+        self.step = ""
+        self.skills = personas.skills(services.settings, persona)
+        offers = _TO_A_PERSON if self.attended else _TO_A_RUN if within is None else frozenset()
+        offers |= {Offer.SKILLS} if self.skills else set()
+        self.catalog = personas.catalog(services, persona, offers, self.bounds.tools, within)
+        model = personas.model(services, conversation, persona)
+        self.agent = personas.agent(services, persona, model, self.catalog, self.skills)
+        self.record = replace(self.record, model=model.name)
+
+    @property
+    def info(self) -> TurnInfo:
+        record = self.record
+        return TurnInfo(
+            record.id,
+            record.request,
+            record.conversation,
+            self.place,
+            self.speaker,
+            self.persona,
+            record.model,
+            self.bounds,
+        )
 
     async def _check(self) -> None:
-        if self._services.budgets.paused:
+        if self.services.budgets.paused:
             raise Paused
         await self._check_audience()
 
     async def _check_audience(self) -> None:
         """A failed look-up fails the turn, rather than costing the conversation its context."""
-        if self._audience > Tier.GUEST:
+        if self.audience > Tier.GUEST:
             async with self.interruptible():
-                if await self._services.people.known_clearance(self.place) < self._audience:
+                if await self.services.people.known_clearance(self.place) < self.audience:
                     raise afresh.Exposed
 
     @property
     def policy(self) -> Policy:
-        return self._services.policy
+        return self.services.policy.under(self.persona)
 
-    async def granted_by(self, call: HeldCall) -> str | None:
-        grant = await granting.covering(
-            self._services, self.conversation.id, call, self.speaker.person, self.floor
-        )
-        return grant.decision.by.person if grant else None
+    def has_link(self, url: str) -> bool:
+        entries = (*self.entries, *self.asked)
+        return any(url in entry.links for entry in entries if isinstance(entry, Said | ToolResult))
+
+    async def elicit(self, source: str, question: str, choices: Sequence[str] = ()) -> str | None:
+        if not self.attended:
+            return None
+        self.moves += 1
+        return await eliciting.ask(self.services, self.record, source, question, choices)
+
+    def show_progress(self, text: str) -> None:
+        self.step = " ".join(self.services.clean(text).split())
+
+    async def granted(self, call: HeldCall, effect: Effect) -> str | None:
+        services, id = self.services, self.conversation.id
+        if call.targets is not None and (
+            grant := await granting.covering(services, id, call, self.speaker.person, self.floor)
+        ):
+            return f"Allowed for an hour by {grant.decision.by.person}."
+        for feature in services.features if effect is not Effect.DESTRUCTIVE else ():
+            if feature.granted and (reason := await feature.granted(self, call, effect)):
+                return reason
+        return None
 
     async def is_waiting(self, call: HeldCall) -> bool:
-        waiting = await self._services.db.run(actions.pending, self.conversation.id)
+        waiting = await self.services.db.run(actions.pending, self.conversation.id)
         return digest(call.tool, call.arguments) in {
             digest(held.tool, held.arguments)
             for action in waiting
             for held in action.calls
-            if not held.is_question
+            if held.is_approval
         }
 
     async def clearance(self) -> Tier:
         await self._check()
         async with self.interruptible():
-            return await self._services.people.clearance(self.conversation.place)
+            return await self.services.people.clearance(self.conversation.place)
 
     @property
     def answer(self) -> str:
@@ -77,29 +125,28 @@ class Calls(Journal):
 
     @property
     def upload_limit(self) -> int:
-        return self._services.connections.of(self.conversation.place).upload_limit
+        return self.services.connections.of(self.conversation.place).upload_limit
 
     def post(self, file: File) -> None:
         post = Post(voice.code(file.name), file=file)
         if self.conversation.thread is None:  # The report goes first, since it opens the thread.
             self.checkpoint = replace(self.checkpoint, files=(*self.checkpoint.files, post))
         else:
-            self._say(post)
+            self.say(post)
 
-    def is_unknown(self, fingerprint: str) -> bool:
-        return fingerprint in self._unknown
+    def unknown_as(self, fingerprint: str) -> str | None:
+        return self._unknown.get(fingerprint)
 
-    async def begin(self, fingerprint: str, about: Mapping[str, Any] | None) -> None:
+    async def begin(self, call: ToolCall, fingerprint: str, about: Mapping[str, Any] | None) -> None:
         self.interruption.check()
-        call = self.pending[0]
-        started = [self._audit(Kind.STARTED, call.id, call.name, about)] if about else []
-        await self._save(State.RUNNING, replace(self.checkpoint, started=fingerprint), started)
+        started = [self.audit(Kind.STARTED, call.id, call.name, about)] if about else []
+        await self.save(started, lambda checkpoint: replace(checkpoint, started=fingerprint))
 
-    def _audit(self, kind: Kind, call: str, name: str, about: Mapping[str, Any]) -> Write:
-        tool, card = self._services.agent.executor.catalog.called(name), self._card_of(call)
+    def audit(self, kind: Kind, call: str, name: str, about: Mapping[str, Any]) -> Write:
+        tool, card = self.catalog.called(name), self._card_of(call)
         content = {**about, **cards.audit_of(self.speaker)}
         entry = audit.Entry(
-            self._services.now(),
+            self.services.now(),
             kind,
             self.speaker.person,
             self.conversation.id,
@@ -119,18 +166,21 @@ class Calls(Journal):
         result, before, id = settled.result, self.checkpoint, self.conversation.id
         notices = before.notices
         if result.outcome is Outcome.UNKNOWN and (warning := settled.notice):
-            self._say(Post(warning))
+            self.say(Post(warning))
         elif settled.notice and settled.notice not in notices:
             notices = (*notices, settled.notice)
         if before.started:
-            self._remember(before.started, unknown=result.outcome is Outcome.UNKNOWN)
-        if whole := settled.whole:
-            self.write(lambda conn: log.keep_result(conn, id, result.call_id, whole))
-        about = (
-            {"reason": self._services.clean(result.text[:300])} if settled.about is None else settled.about
-        )
+            self.remember(before.started, result.call_id, unknown=result.outcome is Outcome.UNKNOWN)
+        if settled.whole:
+            self._keep(result.call_id, settled.whole)
+        if made := settled.artifacts:
+            turn, now = self.record.id, self.services.now()
+            self.write(lambda conn: artifacts.record(conn, id, turn, made, now))
+        self.step = ""
+        self.services.observe(lambda: self._called(result))
+        about = {"reason": self.services.clean(result.text[:300])} if settled.about is None else settled.about
         self.write(
-            self._audit(
+            self.audit(
                 Kind.REFUSED if settled.refusal else Kind(result.outcome), result.call_id, result.name, about
             )
         )
@@ -139,6 +189,7 @@ class Calls(Journal):
             before,
             pending=tuple(call for call in before.pending if call.id != result.call_id),
             started=None,
+            delegated=tuple(write for write in before.delegated if write.worker != result.call_id),
             ran=(*before.ran, settled.ran) if settled.ran else before.ran,
             notices=notices,
             better_in_dm=before.better_in_dm or bool(settled.refusal and settled.refusal.better_in_dm),
@@ -146,10 +197,19 @@ class Calls(Journal):
         if result.outcome is Outcome.UNKNOWN:
             self.skip_pending("Skipped, because the outcome of the call before it is unknown.")
 
+    def _keep(self, call_id: str, whole: str) -> None:
+        self.write(lambda conn: log.keep_result(conn, self.conversation.id, call_id, whole))
+
+    def _called(self, result: ToolResult) -> ToolCalled:
+        tool = self.catalog.called(result.name)
+        return ToolCalled(
+            self.info, tool.name if tool else None, result.call_id, result.outcome, result.seconds
+        )
+
     def _log_result(self, result: ToolResult) -> None:
         """A card that was approved shows how its calls went, and the model is told of an edit."""
         action = self._card_of(result.call_id)
-        if not action or action.state is not actions.State.APPROVED:
+        if not action or action.state is not actions.State.APPROVED or action.call.sign_in:
             self.append(result)
             return
         if action.editor:
@@ -166,17 +226,16 @@ class Calls(Journal):
         for call in self.pending:
             self.settle(not_run(call, why))
 
-    def _remember(self, fingerprint: str, *, unknown: bool) -> None:
+    def remember(self, fingerprint: str, call_id: str, *, unknown: bool) -> None:
         if unknown != (fingerprint in self._unknown):
-            self._unknown ^= {fingerprint}
-            calls = " ".join(sorted(self._unknown))
+            if not self._unknown.pop(fingerprint, None):
+                self._unknown[fingerprint] = call_id
+            calls = " ".join(map(":".join, self._unknown.items()))
             self.write(lambda conn: conversations.update(conn, self.conversation.id, unknown_calls=calls))
 
     async def read_result(self, call_id: str, offset: int, length: int) -> tuple[str, int] | None:
-        return await self._services.db.run(log.read_result, self.conversation.id, call_id, offset, length)
+        return await self.services.db.run(log.read_result, self.conversation.id, call_id, offset, length)
 
     def request_compaction(self) -> bool:
-        self.compaction_wanted = not self._summarised and self._services.agent.compactor.is_worth_it(
-            self.entries
-        )
+        self.compaction_wanted = not self._summarised and self.agent.compactor.is_worth_it(self.entries)
         return self.compaction_wanted

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from bot.conversations import sign_in_card
 from bot.domain import voice
 from bot.domain.chat import EDIT_FORM, FORM, Button, File, Post
 from bot.domain.messages import Outcome
@@ -19,6 +20,8 @@ FILE = "arguments.json"
 def card(action: Action, outcomes: Sequence[Outcome] = ()) -> Post:
     if action.call.is_question:
         return _question(action)
+    if action.call.sign_in:
+        return sign_in_card.card(action)
     calls, pending = action.calls, action.state is State.PENDING
     batch = [{"tool": call.tool, "arguments": call.arguments} for call in calls]
     shown = _written(batch if len(calls) > 1 else action.call.arguments)
@@ -31,7 +34,9 @@ def card(action: Action, outcomes: Sequence[Outcome] = ()) -> Post:
     return Post(
         _text(action, lines, pending=pending),
         verbatim="" if attached else shown,
-        buttons=_buttons(action, editable=len(calls) == 1 and not attached) if pending else (),
+        buttons=_buttons(action, editable=len(calls) == 1 and not (attached or action.call.details))
+        if pending
+        else (),
         file=File(FILE, shown) if attached and pending else None,
     )
 
@@ -39,7 +44,11 @@ def card(action: Action, outcomes: Sequence[Outcome] = ()) -> Post:
 def _text(action: Action, lines: Sequence[str], *, pending: bool = True) -> str:
     who, edited = action.requester, [voice.edited_by(action.editor.name)] if action.editor else []
     return voice.card(
-        [call.tool for call in action.calls], who.name, who.person, [*edited, *lines], pending=pending
+        [call.tool for call in action.calls],
+        who.name,
+        who.person,
+        [*edited, *action.call.details, *lines],
+        pending=pending,
     )
 
 
@@ -79,6 +88,7 @@ def _buttons(action: Action, *, editable: bool) -> tuple[Button, ...]:
         *([Button(voice.ALLOW_FOR_AN_HOUR, f"grant:{id}")] if action.grantable else []),
         Button(voice.DENY_WITH_REASON, f"{FORM}deny:{id}"),
         *([Button(voice.EDIT, f"{EDIT_FORM}{id}")] if editable else []),
+        *(Button(label, f"{verb}:{id}") for label, verb in action.call.buttons),
         Button(voice.WITHDRAW, f"withdraw:{id}"),
     )
 
@@ -87,11 +97,17 @@ def _question(action: Action) -> Post:
     arguments, name, id = action.call.arguments, action.requester.name, action.id
     if action.state is not State.PENDING:
         return Post(voice.question(name, arguments["question"], verdict(action)))
-    choices = enumerate(arguments.get("choices", ()))
-    buttons = [Button(" ".join(choice.split()), f"choose:{id}:{n}", "primary") for n, choice in choices]
-    buttons.append(Button(voice.OTHER if buttons else voice.ANSWER, f"{FORM}answer:{id}"))
-    buttons.append(Button(voice.SKIP, f"deny:{id}"))
-    return Post(voice.question(name, arguments["question"]), buttons=tuple(buttons))
+    buttons = choice_buttons(arguments.get("choices", ()), f"choose:{id}", f"{FORM}answer:{id}", f"deny:{id}")
+    return Post(voice.question(name, arguments["question"]), buttons=buttons)
+
+
+def choice_buttons(choices: Sequence[str], choose: str, form: str | None, skip: str) -> tuple[Button, ...]:
+    """A choice's value is `choose` and its number."""
+    buttons = [
+        Button(" ".join(choice.split()), f"{choose}:{n}", "primary") for n, choice in enumerate(choices)
+    ]
+    buttons += [Button(voice.OTHER if choices else voice.ANSWER, form)] if form else []
+    return (*buttons, Button(voice.SKIP, skip))
 
 
 def _written(arguments: object) -> str:

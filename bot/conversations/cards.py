@@ -36,7 +36,7 @@ def open_card(conn: Connection, action: Action, now: float) -> None:
         outbox.say(conn, id, voice.nobody_told(action.call.needs), now)
     for person in action.absent:
         copy(conn, action, person, now)
-    for call in () if action.call.is_question else action.calls:
+    for call in action.calls if action.call.is_approval else ():
         about = {"arguments": call.arguments, "reason": call.reason, **audit_of(action.requester)}
         entry = audit.Entry(
             now, Kind.HELD, action.requester.person, id, call.tool, action.id, call.call_id, about
@@ -53,7 +53,7 @@ def audit_of(speaker: Speaker) -> dict[str, Any]:
 
 
 def record(conn: Connection, action: Action, kind: Kind, decision: Decision | None, now: float) -> None:
-    if not action.call.is_question:
+    if action.call.is_approval:
         person, about = (decision.by.person, audit_of(decision.by)) if decision else ("", {})
         about |= {"reason": decision.answer} if decision and decision.answer else {}
         tool = action.call.tool
@@ -92,7 +92,9 @@ def settle(
     """Close the card, and put the turn that gives its calls their results at the front of the queue."""
     if held := close(conn, action, state, now, decision):
         follow_up = replace(held, state=turns.State.READY, action=action.id, tries=0, stopped_by=stopped_by)
-        turns.add(conn, replace(follow_up, usage=Usage(), dollars=0, began_at=now))
+        turns.add(
+            conn, replace(follow_up, usage=Usage(), dollars=0, began_at=now, outcome=None, ended_at=None)
+        )
 
 
 def answer_in_thread(conn: Connection, conversation: Conversation, person: str, now: float) -> bool:

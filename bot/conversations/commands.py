@@ -1,61 +1,32 @@
 """Chat commands. Each is one transaction and one line in `COMMANDS`."""
 
 import re
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import partial
 from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.conversations import afresh, approvals, cards, granting, spending, stopping
+from bot.conversations import afresh, approvals, cards, granting, personas, spending, stopping
+from bot.conversations.feature import Command, Invocation
 from bot.conversations.services import Services
 from bot.domain import voice
-from bot.domain.chat import CommandSpec
 from bot.domain.people import Speaker, Tier
 from bot.store import actions, erasure, inbox, log, outbox, turns
-from bot.store.conversations import Conversation
-from bot.store.inbox import Item, Kind
+from bot.store.inbox import Kind
+from bot.tools.skills import NO_SKILLS
 
 
-@dataclass(frozen=True, slots=True)
-class Invocation:
-    conversation: Conversation
-    speaker: Speaker
-    item: Item
-    services: Services
-    now: float
-
-
-@dataclass(frozen=True, slots=True)
-class Command:
-    summary: str
-    run: Callable[[Connection, Invocation], str | None] | None = None
-    """Returns what to say."""
-    tells: Callable[[Connection, Speaker, Services], str] | None = None
-    """In place of `run`, for one that needs no conversation."""
-    looks_up: Callable[[Services, Speaker], Awaitable[Callable[[Connection], str]]] | None = None
-    """Likewise, for an urgent one that must ask the platform before its transaction."""
-    private: bool = False
-    """As a slash command, only its sender gets the answer."""
-    urgent: bool = False
-    """Bypasses the queue."""
-    guarded: bool = False
-    """In a shared thread, for its starter or an admin."""
-    carries: Kind | None = None
-    """The text after it is queued as this."""
-
-
-def parse(text: str) -> tuple[str, str] | None:
+def parse(text: str, known: Mapping[str, Command]) -> tuple[str, str] | None:
     """The command's name and the text after it. An unknown `!word` is ordinary text."""
     found = re.fullmatch(r"!(\w+)(?:\s+(.*))?", text.strip(), re.DOTALL)
-    return (found[1].lower(), found[2] or "") if found and found[1].lower() in COMMANDS else None
+    return (found[1].lower(), found[2] or "") if found and found[1].lower() in known else None
 
 
 def execute(conn: Connection, called: Invocation) -> None:
     conversation, speaker = called.conversation, called.speaker
     name = called.item.text.split()[0].removeprefix("!")
-    command = COMMANDS[name]
+    command = called.services.commands[name]
     trusted = not conversation.shared or speaker.person == conversation.starter or speaker.tier >= Tier.ADMIN
     if command.guarded and not trusted:
         answer: str | None = voice.starter_only(name)
@@ -78,7 +49,13 @@ def _stop(conn: Connection, called: Invocation) -> str | None:
 
 
 def _status(conn: Connection, called: Invocation) -> str:
-    id, compactor = called.conversation.id, called.services.agent.compactor
+    id, services = called.conversation.id, called.services
+    persona = personas.of(services.settings, called.conversation)
+    model, catalog = (
+        personas.model(services, called.conversation, persona),
+        personas.catalog(services, persona, frozenset()),
+    )
+    compactor = personas.agent(services, persona, model, catalog, NO_SKILLS).compactor
     running = [turn for turn in turns.unfinished(conn, id) if turn.state is turns.State.RUNNING]
     return voice.status(
         running[0].speaker.name if running else None,
@@ -91,8 +68,9 @@ def _status(conn: Connection, called: Invocation) -> str:
     )
 
 
-def _help(_conn: Connection, _speaker: Speaker, _services: Services) -> str:
-    lines = (f"- `!{name}{' TEXT' if c.carries else ''}`: {c.summary}" for name, c in COMMANDS.items())
+def _help(_conn: Connection, _speaker: Speaker, services: Services) -> str:
+    listed = services.commands.items()
+    lines = (f"- `{f'!{name} {c.takes}'.strip()}`: {c.summary}" for name, c in listed)
     return "\n".join([voice.HELP, "", *lines])
 
 
@@ -102,7 +80,14 @@ def _compact(conn: Connection, called: Invocation) -> None:
     turns.add(
         conn,
         turns.TurnRecord(
-            called.conversation.id, token_hex(8), *kind, speaker, called.item.sent_at, payer, called.now
+            called.conversation.id,
+            token_hex(8),
+            *kind,
+            speaker,
+            called.item.sent_at,
+            payer,
+            called.now,
+            persona=personas.of(called.services.settings, called.conversation),
         ),
     )
 
@@ -126,8 +111,8 @@ def _forget(conn: Connection, called: Invocation) -> str:
 
 COMMANDS = {
     "stop": Command("stop the work in progress", _stop, urgent=True),
-    "steer": Command("add to what I am doing for you", carries=Kind.ASK),
-    "queue": Command("ask this once I am done", carries=Kind.LATER),
+    "steer": Command("add to what I am doing for you", carries=Kind.ASK, takes="TEXT"),
+    "queue": Command("ask this once I am done", carries=Kind.LATER, takes="TEXT"),
     "status": Command(
         "what is running and waiting, and how full the context is", _status, urgent=True, private=True
     ),
@@ -150,4 +135,3 @@ COMMANDS = {
     ),
     "help": Command("this list", tells=_help, urgent=True),
 }
-SPECS = [CommandSpec(name, command.summary, bool(command.carries)) for name, command in COMMANDS.items()]

@@ -3,34 +3,46 @@
 import asyncio
 import json
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.conversations import commands, deciding, editing, granting, intake, offers, slash, spending, stopping
+from bot.conversations import (
+    commands,
+    deciding,
+    editing,
+    eliciting,
+    granting,
+    intake,
+    offers,
+    slash,
+    spending,
+    stopping,
+)
+from bot.conversations.feature import Act, Asker, Invocation, Pressed
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import COMMAND, EDIT_FORM, FORM, Click, Incoming, MessageRef
 from bot.domain.people import Speaker, Thread, Tier
 from bot.store import conversations, inbox, outbox
 from bot.store.actions import Decision
+from bot.store.conversations import Conversation
 from bot.store.inbox import Item
 
 log = logging.getLogger(__name__)
-
-Act = Callable[[Connection], str | None]
-"""Returns what only the person who clicked should see."""
 
 
 async def handle(services: Services, id: int, _woken: asyncio.Event) -> None:
     found = await services.db.run(_load, id)
     if not found:
         return
-    item, place = found
+    item, thread, conversation = found
+    place = thread.place
     speaker = await services.people.speaker(item.person, place)
-    act = await _prepare(item, speaker, services)
-    if answer := await services.db.run(_once, item, speaker, act):
+    act = await _prepare(
+        item, Asker(speaker, thread, conversation, "", item.kind is inbox.Kind.CLICK), services
+    )
+    if answer := await services.db.run(_once, item, act):
         try:
             await services.connections.of(place).whisper(_click(item), answer)
         except Exception as error:  # noqa: BLE001 - the card itself shows how things stand
@@ -42,17 +54,20 @@ def _click(item: Item) -> Click:
     return Click(id, Thread(place, thread), item.person, value, text)
 
 
-def _load(conn: Connection, id: int) -> tuple[Item, str] | None:
+def _load(conn: Connection, id: int) -> tuple[Item, Thread, Conversation | None] | None:
     item = inbox.get(conn, id)
     if not item or item.state is not inbox.State.URGENT:
         return None
-    where = conversations.get(conn, item.conversation) if item.conversation else _click(item).thread
-    return item, where.place
+    if item.conversation:
+        conversation = conversations.get(conn, item.conversation)
+        return item, conversation.address, conversation
+    thread = _click(item).thread
+    return item, thread, conversations.find(conn, thread)
 
 
-def _once(conn: Connection, item: Item, speaker: Speaker, act: Act) -> str | None:
+def _once(conn: Connection, item: Item, act: Act) -> str | None:
     claimed = inbox.move(conn, item, inbox.State.DONE, text="", source=None)
-    return act(conn) if claimed and speaker.tier is not Tier.BLOCKED else None
+    return act(conn) if claimed else None
 
 
 def _command(
@@ -62,26 +77,32 @@ def _command(
     conversation, now = conversations.get(conn, item.conversation), services.now()
     if conversation.direct and speaker.tier is Tier.GUEST:
         outbox.say_once(conn, conversation.id, voice.NO_GUEST_DMS, now)
-    elif looked_up:
-        outbox.say(conn, conversation.id, looked_up(conn) or "", now)
-    else:
-        commands.execute(conn, commands.Invocation(conversation, speaker, item, services, now))
+    elif not looked_up:
+        commands.execute(conn, Invocation(conversation, speaker, item, services, now))
+    elif answer := looked_up(conn):
+        outbox.say(conn, conversation.id, answer, now)
 
 
-async def _look_up(typed: str, speaker: Speaker, services: Services) -> Act | None:
-    parsed = commands.parse(typed)
-    looks_up = parsed and commands.COMMANDS[parsed[0]].looks_up
-    return await looks_up(services, speaker) if looks_up else None
+async def _look_up(typed: str, asker: Asker, services: Services) -> Act | None:
+    parsed = commands.parse(typed, services.commands)
+    looks_up = parsed and services.commands[parsed[0]].looks_up
+    return await looks_up(services, replace(asker, text=parsed[1])) if parsed and looks_up else None
 
 
-async def _prepare(item: Item, speaker: Speaker, services: Services) -> Act:
+async def _prepare(item: Item, asker: Asker, services: Services) -> Act:
     """Some take look-ups, which no transaction may wait for."""
+    if (speaker := asker.speaker).tier is Tier.BLOCKED:
+        return lambda _: None
     if item.kind is inbox.Kind.COMMAND:
-        looked_up = await _look_up(item.text, speaker, services)
+        looked_up = await _look_up(item.text, asker, services)
         return lambda conn: _command(conn, item, speaker, services, looked_up)
     click = _click(item)
-    if click.value == COMMAND and (act := await _look_up(slash.typed(click), speaker, services)):
-        return act
+    if click.value == COMMAND and (act := await _look_up(slash.typed(click), asker, services)):
+        return lambda conn: act(conn) or voice.DONE
+    verb, *parts = click.value.removeprefix(FORM).split(":")
+    for feature in services.features:
+        if verb in feature.buttons:
+            return await feature.buttons[verb](services, Pressed(click, speaker, parts))
     decision = Decision(speaker, click.thread.place)
     if click.value.startswith(EDIT_FORM):
         edit = await editing.propose(services, click.value.removeprefix(EDIT_FORM), decision, click.text)
@@ -108,6 +129,8 @@ def _press(conn: Connection, click: Click, item: Item, decision: Decision, servi
             return deciding.press(conn, verb, action, typed, services.policy, now)
         case ["stop", conversation, request] if _is_id(conversation):
             return stopping.stop(conn, int(conversation), request, speaker, item.sent_at, now)
+        case [eliciting.VERB, turn, tries, question, choice] if _is_id(turn):
+            return eliciting.answer(conn, int(turn), tries, question, speaker, choice, click.text)
         case ["go", parked] if _is_id(parked):
             return offers.accept(conn, int(parked), speaker.person, now)
         case ["revoke", conversation, grant] if _is_id(conversation):
@@ -128,6 +151,8 @@ def _move_to_dm(
         return item
     offers.retract(conn, item, voice.MOVED_TO_DM)
     now = services.now()
-    message = Incoming(MessageRef("", f"moved-{item.id}"), dm, item.person, item.text, now, direct=True)
-    intake.take_message(conn, message, services.settings.limits, now, crowded=False)
+    message = Incoming(
+        MessageRef("", f"moved-{item.id}"), dm, item.person, item.text, now, direct=True, bounds=item.bounds
+    )
+    intake.take_message(conn, message, services, now)
     return None

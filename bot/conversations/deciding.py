@@ -35,9 +35,12 @@ def waiting(conn: Connection, id: str, now: float) -> Action | str:
 def press(conn: Connection, verb: str, id: str, decision: Decision, policy: Policy, now: float) -> str | None:
     if isinstance(action := waiting(conn, id, now), str):
         return action
-    if action.call.is_question and decision.by.person != action.requester.person:
+    if not action.call.is_approval and decision.by.person != action.requester.person:
         return voice.NOT_YOUR_QUESTION
-    handler = (_ON_A_QUESTION if action.call.is_question else _ON_A_CALL).get(verb)
+    handlers = (
+        _ON_A_CALL if action.call.is_approval else _ON_A_SIGN_IN if action.call.sign_in else _ON_A_QUESTION
+    )
+    handler = handlers.get(verb)
     return handler(conn, Press(action, decision, policy, now)) if handler else voice.BUTTON_SPENT
 
 
@@ -119,4 +122,5 @@ def _choose(conn: Connection, press: Press) -> str | None:
 Handler = Callable[[Connection, Press], str | None]
 _ON_A_CALL: dict[str, Handler] = {"approve": _approve, "grant": _grant, "deny": _deny, "withdraw": _withdraw}
 _ON_A_QUESTION: dict[str, Handler] = {"answer": _answer, "choose": _choose, "deny": _deny}
+_ON_A_SIGN_IN: dict[str, Handler] = {"deny": _deny}
 VERBS = _ON_A_CALL.keys() | _ON_A_QUESTION.keys()

@@ -11,29 +11,31 @@ from bot.domain import voice
 from bot.domain.messages import trust_floor
 from bot.domain.people import Trust
 from bot.policy import Asked, Hold, Refuse
-from bot.store import conversations, log
+from bot.store import conversations, log, turns
 from bot.store.actions import Action, Decision, State
 from bot.store.conversations import Conversation
-from bot.tools.catalog import digest
+from bot.tools.judging import validate
+from bot.tools.tool import digest
 
 
 async def propose(services: Services, id: str, decision: Decision, text: str) -> tuple[Action, Action] | str:
     """The old card and the new one, or why not."""
     if isinstance(found := await services.db.run(_load, id, services.now()), str):
         return found
-    old, conversation, floor = found
-    policy, people, executor = services.policy, services.people, services.agent.executor
+    old, conversation, floor, persona = found
+    policy, people, catalog = services.policy.under(persona), services.people, services.toolbox.catalog()
     call, editor, place = old.call, decision.by, conversation.place
     own = policy.identity(editor.person) == policy.identity(old.requester.person)
     if (
         len(old.calls) > 1
-        or call.is_question
+        or not call.is_approval
+        or call.details
         or not (own or policy.may_deny(call.needs, editor, old.requester.person))
     ):
         return voice.CANNOT_EDIT
-    if not (tool := executor.catalog.named(call.tool)) or tool.definition != call.definition:
+    if not (tool := catalog.named(call.tool)) or tool.definition != call.definition:
         return voice.TOOL_CHANGED
-    if isinstance(arguments := executor.validate(tool, text), str):
+    if isinstance(arguments := validate(tool, text, services.mask), str):
         return voice.edit_refused(voice.plain(arguments, 300))
     if digest(arguments) == digest(call.arguments):
         return voice.NOTHING_EDITED
@@ -72,7 +74,7 @@ async def propose(services: Services, id: str, decision: Decision, text: str) ->
     )
 
 
-def _load(conn: Connection, id: str, now: float) -> tuple[Action, Conversation, Trust] | str:
+def _load(conn: Connection, id: str, now: float) -> tuple[Action, Conversation, Trust, str] | str:
     if isinstance(action := deciding.waiting(conn, id, now), str):
         return action
     conversation = conversations.get(conn, action.conversation)
@@ -80,6 +82,7 @@ def _load(conn: Connection, id: str, now: float) -> tuple[Action, Conversation, 
         action,
         conversation,
         min(action.floor, trust_floor(log.read(conn, conversation.id, conversation.context_from))),
+        turns.get(conn, action.turn).persona,
     )
 
 

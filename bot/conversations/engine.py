@@ -15,6 +15,7 @@ from bot.conversations.services import Services
 from bot.conversations.signs import Signs
 from bot.conversations.upkeep import Upkeep
 from bot.delivery.sender import Sender
+from bot.domain.channel import Channel
 from bot.domain.chat import Changed, Click, Incoming, Post
 from bot.domain.workers import Workers
 from bot.store import inbox, signals, switches, turns
@@ -49,6 +50,10 @@ class Engine:
         await self._announce()
         self._upkeep.start()
 
+    async def run_channel(self, channel: Channel) -> None:
+        """Until cancelled."""
+        await channel.run(self)
+
     async def _announce(self) -> None:
         await self._sender.recover()
         for part in (turns, inbox):
@@ -70,6 +75,7 @@ class Engine:
             await services.db.attempt(
                 intake.take_change,
                 replace(event, text=event.text and services.clean(event.text)),
+                services,
                 services.now(),
             )
         elif services.people.is_blocked(event.person):
@@ -80,9 +86,8 @@ class Engine:
             )
         else:
             message, crowded = self._cleaned(event), self._runner.slots.full_for(event.person)
-            limits, now = services.settings.limits, services.now()
             taken = await services.db.attempt(
-                intake.take_message, message, limits, now, crowded=crowded, paused=services.budgets.paused
+                intake.take_message, message, services, services.now(), crowded=crowded
             )
             if taken.sign:
                 self._signs.mark(event.thread.place, event.ref, taken.sign)
@@ -133,6 +138,8 @@ class Engine:
                     self._upkeep.resumed()
             case signals.Erased(conversation):
                 self._runner.forget(conversation)
+            case signals.Notice():
+                self._services.hear(signal)
 
     async def idle(self) -> None:
         """Until nothing is queued, running or unsent."""

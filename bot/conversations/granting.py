@@ -14,7 +14,7 @@ from bot.store.actions import Action, Decision
 from bot.store.audit import Kind
 from bot.store.conversations import Conversation
 from bot.store.grants import Grant
-from bot.tools.catalog import digest
+from bot.tools.tool import digest
 
 SECONDS = 3600
 MOST_LISTED = 5

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from bot.config.settings import ScheduleSettings
+from bot.config.schedules import ScheduleSettings
 from bot.conversations import card_view, spending
 from bot.conversations.approvals import MOST_CARDS, waiting_for
 from bot.conversations.budgets import DAY

@@ -1,12 +1,14 @@
 """The transactions that take in an event. They run before it is acknowledged, so they look nobody up."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from bot.config.settings import Limits
 from bot.conversations import commands, offers, stopping
+from bot.conversations.feature import Command
+from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import Changed, Click, Incoming, MessageRef, Sign
 from bot.store import conversations, inbox, outbox, turns
@@ -32,10 +34,10 @@ def message_key(platform: str, ref: MessageRef) -> str:
 
 
 def take_message(
-    conn: Connection, message: Incoming, limits: Limits, now: float, *, crowded: bool, paused: bool = False
+    conn: Connection, message: Incoming, services: Services, now: float, *, crowded: bool = False
 ) -> Taken:
     """`crowded` says that a new turn would have to wait for a slot."""
-    known = conversations.find(conn, message.thread)
+    known, limits = conversations.find(conn, message.thread), services.settings.limits
     invited = message.bot is None and (message.mentions_bot or message.direct)
     if not invited and (not known or message.sent_at < known.joined_at):
         return Taken()
@@ -45,7 +47,7 @@ def take_message(
         return Taken()
     conversation = _touch(conn, known, message) if known else _join(conn, message)
 
-    kind, state, text = _read(message, conversation)
+    kind, state, text = _read(message, conversation, services.commands)
     if kind is Kind.HEARD:
         heard = [item for item in inbox.queue(conn, conversation.id) if item.kind is Kind.HEARD]
         inbox.finish(conn, heard[: 1 - MOST_OVERHEARD])
@@ -58,10 +60,12 @@ def take_message(
         if own or load.of_conversation >= limits.queued_per_conversation:
             outbox.say_once(conn, conversation.id, voice.queue_full(own=own), now)
             state = State.DONE
-        elif paused:
+        elif services.budgets.paused:
             outbox.say_once(conn, conversation.id, voice.PAUSED, now)
     kept, source = ("", None) if state is State.DONE else (text, Source.of(message))
-    item = inbox.add(conn, key, conversation.id, kind, state, message.person, kept, message.sent_at, source)
+    item = inbox.add(
+        conn, key, conversation.id, kind, state, message.person, kept, message.sent_at, source, message.bounds
+    )
     if not known and kind is Kind.ASK and state is State.WAITING and not message.attachments:
         emit(conn, Opened(conversation, item))
 
@@ -93,17 +97,25 @@ def _touch(conn: Connection, known: Conversation, message: Incoming) -> Conversa
     )
 
 
-def _read(message: Incoming, conversation: Conversation) -> tuple[Kind, State, str]:
+def _read(
+    message: Incoming, conversation: Conversation, known: Mapping[str, Command]
+) -> tuple[Kind, State, str]:
     """The rule for when the bot speaks."""
     if message.bot is not None:
         return Kind.HEARD, State.CONTEXT, message.text
+    if message.bounds.call or not message.bounds.floor:  # No person typed it, so it holds no command.
+        return Kind.LATER, State.WAITING, message.text
     for_bot = message.mentions_bot or message.direct or not (conversation.shared or message.addresses_other)
     bare_stop = for_bot and message.text.strip().rstrip(".!").lower() == "stop"
-    if typed := commands.parse("!stop" if bare_stop else message.text):
+    if typed := commands.parse("!stop" if bare_stop else message.text, known):
         name, text = typed
-        command = commands.COMMANDS[name]
+        command = known[name]
         if not command.carries:
-            return Kind.COMMAND, State.URGENT if command.urgent else State.WAITING, f"!{name}"
+            return (
+                Kind.COMMAND,
+                State.URGENT if command.urgent else State.WAITING,
+                f"!{name} {text}".strip() if command.takes else f"!{name}",
+            )
         return (
             (command.carries, State.WAITING, text)
             if text or message.attachments
@@ -132,12 +144,12 @@ def _sign_if_busy(conn: Connection, conversation: Conversation, person: str, kin
     return Sign.STEERING if own and kind is Kind.ASK else Sign.QUEUED
 
 
-def take_change(conn: Connection, change: Changed, now: float) -> None:
+def take_change(conn: Connection, change: Changed, services: Services, now: float) -> None:
     """An edit changes only what has not been acted on, and never its kind. A deletion reaches the log."""
     key = message_key(change.platform, change.ref)
     for item in inbox.find(conn, key, EARLIER + key):
         if item.state is not State.DONE:
-            _change(conn, item, change)
+            _change(conn, item, change, services.commands)
         elif (
             change.text is None
             and item.kind is not Kind.COMMAND
@@ -155,16 +167,14 @@ def take_change(conn: Connection, change: Changed, now: float) -> None:
             )
 
 
-def _change(conn: Connection, item: Item, change: Changed) -> None:
+def _change(conn: Connection, item: Item, change: Changed, known: Mapping[str, Command]) -> None:
     if change.text is None and item.state is State.PARKED:
         offers.retract(conn, item)
     elif change.text is None:
         inbox.finish(conn, [item])
     elif item.kind is not Kind.COMMAND:
-        name, text = commands.parse(change.text) or ("", "")
-        inbox.move(
-            conn, item, item.state, text=text if name and commands.COMMANDS[name].carries else change.text
-        )
+        name, text = commands.parse(change.text, known) or ("", "")
+        inbox.move(conn, item, item.state, text=text if name and known[name].carries else change.text)
 
 
 def take_click(conn: Connection, click: Click, now: float) -> None:

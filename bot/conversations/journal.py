@@ -1,12 +1,13 @@
 """A running turn's record. It gathers what happens, and commits that together with a checkpoint."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.conversations import afresh
+from bot.conversations import afresh, personas
 from bot.conversations.admission import Start, Transcript
 from bot.conversations.interruption import Interrupted, Interruption
 from bot.conversations.services import Services
@@ -21,8 +22,7 @@ from bot.domain.messages import (
 )
 from bot.domain.people import Tier, Trust
 from bot.store import conversations, log, outbox, turns
-from bot.store.turns import State
-from bot.tools.workspace import Workspace
+from bot.store.turns import Checkpoint, State
 
 Write = Callable[[Connection], object]
 
@@ -30,7 +30,7 @@ Write = Callable[[Connection], object]
 class Journal:
     def __init__(self, start: Start, services: Services) -> None:
         conversation = self.conversation = start.conversation
-        self._services = services
+        self.services = services
         self._first = start.transcript.first
         self._committed_to = self._first + len(start.transcript.entries)
         self._new: list[Entry] = []
@@ -44,8 +44,15 @@ class Journal:
         self.resumed = start.resumed
         self.checkpoint = start.turn.checkpoint
         self.entries = list(start.transcript.entries)
-        self.floor, self._audience = trust_floor(self.entries), audience_of(self.entries)
-        self.workspace = Workspace(services.settings.data_dir, conversation.id, conversation.era_from)
+        self.floor, self.audience = trust_floor(self.entries), audience_of(self.entries)
+        self.bounds = self.checkpoint.bounds
+        known = start.turn.persona in services.settings.personas
+        self.persona = start.turn.persona if known else personas.of(services.settings, conversation)
+        self.workspace = personas.workspace(services.settings, conversation, self.persona)
+        if self.bounds.workspace:
+            id, era, lasting = self.bounds.workspace
+            self.workspace = replace(self.workspace, conversation=id, era=era, lasting=lasting)
+        self._saving = asyncio.Lock()
         self.moves = 0
         """How often something has been posted that the draft should stand below."""
         self.interruption = Interruption(self._allowed_seconds - self.checkpoint.worked)
@@ -67,18 +74,26 @@ class Journal:
     def asked(self) -> Sequence[Said]:
         return self.checkpoint.asked
 
+    @property
+    def quiet(self) -> bool:
+        return self.checkpoint.quiet
+
+    def finish_quietly(self) -> None:
+        """End the request once its pending calls are settled, with no answer."""
+        self.checkpoint = replace(self.checkpoint, quiet=True)
+
     def append(self, entry: Entry) -> None:
         self.entries.append(entry)
         self._new.append(entry)
         self.floor = min(self.floor, trust_floor([entry]))
-        self._audience = max(self._audience, audience_of([entry]))
+        self.audience = max(self.audience, audience_of([entry]))
 
     def write(self, write: Write) -> None:
         """Make this part of the next commit."""
         self._writes.append(write)
 
-    def _say(self, post: Post) -> None:
-        now, self._posting = self._services.now(), True
+    def say(self, post: Post) -> None:
+        now, self._posting = self.services.now(), True
         self.write(lambda conn: outbox.add(conn, self.conversation.id, post, now))
 
     def add_summary(self, summary: Summary, replaces: int) -> None:
@@ -89,45 +104,54 @@ class Journal:
         self.write(lambda conn: conversations.update(conn, self.conversation.id, context_from=first))
 
     def start_afresh(self, notice: str, keep: Sequence[Said] = ()) -> None:
-        id, now = self.conversation.id, self._services.now()
+        id, now = self.conversation.id, self.services.now()
         first = self._first = self._first + len(self.entries)
-        self.entries, self.floor, self._audience = [], Trust.OWNER, Tier.GUEST
+        self.entries, self.floor, self.audience = [], Trust.OWNER, Tier.GUEST
         self.workspace = replace(self.workspace, era=first)
         self.conversation = replace(self.conversation, era_from=first)
         for said in keep:
             self.append(said)
         self.write(lambda conn: afresh.start(conn, id, first, now))
-        self._say(Post(notice))
+        self.say(Post(notice))
 
     def interruptible(self, *, write: bool = False) -> AbstractAsyncContextManager[None]:
         return self.interruption.scope(write=write)
 
     async def commit(self) -> None:
         if self._new or self._writes:
-            await self._save(State.RUNNING, self.checkpoint)
+            await self.save()
 
-    async def end(self, state: State, writes: Sequence[Write], *, stopped: bool = False) -> None:
-        """Raises `Interrupted`, with nothing written, if a stop came first."""
-        await self._save(state, self.checkpoint, writes, stopped=stopped)
-
-    async def _save(
-        self, state: State, checkpoint: turns.Checkpoint, last: Sequence[Write] = (), *, stopped: bool = False
+    async def save(
+        self,
+        last: Sequence[Write] = (),
+        change: Callable[[Checkpoint], Checkpoint] = lambda checkpoint: checkpoint,
+        state: State = State.RUNNING,
+        *,
+        stopped: bool = False,
     ) -> None:
-        checkpoint = replace(checkpoint, worked=self._allowed_seconds - self.interruption.seconds_left)
+        """Raises `Interrupted` if a stop came first. Then nothing is written, and `change` is not made.
 
-        def save(conn: Connection) -> turns.TurnRecord | None:
-            if not turns.save(conn, self.record, state, checkpoint, stopped=stopped):
-                return turns.get(conn, self.record.id)
-            log.append(conn, self.conversation.id, self.record.id, self._committed_to, self._new)
-            for write in (*self._writes, *last):
-                write(conn)
-            return None
+        Workers go on adding to the turn meanwhile, which the next commit takes.
+        """
+        async with self._saving:
+            worked = self._allowed_seconds - self.interruption.seconds_left
+            checkpoint, record = replace(change(self.checkpoint), worked=worked), self.record
+            new, writes, posting = self._new[:], self._writes[:], self._posting
 
-        if overtaken := await self._services.db.run(save):
-            if overtaken.stopped_by is None or stopped:
-                raise RuntimeError(f"Turn {overtaken.id} was changed by someone else")
-            self.interruption.stopped_by = overtaken.stopped_by
-            raise Interrupted
-        self._committed_to += len(self._new)
-        self.moves, self._posting = self.moves + self._posting, False
-        self._new, self._writes, self.checkpoint = [], [], checkpoint
+            def save(conn: Connection) -> turns.TurnRecord | None:
+                if not turns.save(conn, record, state, checkpoint, stopped=stopped):
+                    return turns.get(conn, record.id)
+                log.append(conn, record.conversation, record.id, self._committed_to, new)
+                for write in (*writes, *last):
+                    write(conn)
+                return None
+
+            if overtaken := await self.services.db.run(save):
+                if overtaken.stopped_by is None or stopped:
+                    raise RuntimeError(f"Turn {overtaken.id} was changed by someone else")
+                self.interruption.stop(overtaken.stopped_by)
+                raise Interrupted
+            self._committed_to += len(new)
+            del self._new[: len(new)], self._writes[: len(writes)]
+            self.moves, self._posting = self.moves + posting, self._posting and not posting
+            self.checkpoint = change(self.checkpoint)

@@ -98,8 +98,8 @@ class People:
 
     async def known_clearance(self, place: str) -> Tier:
         """Raises if it cannot be looked up."""
-        if place in self._places:
-            return self._places[place].clearance
+        if place in self._places and (clearance := self._places[place].clearance):
+            return clearance
         found = await self._connections.of(place).directory.place(place)
         if found.direct_with:
             return (await self._known_speaker(found.direct_with, place)).tier

@@ -159,8 +159,8 @@ class Progress:
 
     def _post(self) -> Post:
         turn, text = self._turn, self._text()
-        tool = self._services.agent.executor.catalog.called(turn.pending[0].name) if turn.pending else None
-        step = voice.running(tool.name) if tool else "" if text and turn.pieces else voice.WORKING
+        tool = turn.catalog.called(turn.pending[0].name) if turn.pending else None
+        step = voice.running(tool.name, turn.step) if tool else "" if text and turn.pieces else voice.WORKING
         stop = Button(voice.STOP, f"stop:{turn.record.conversation}:{turn.record.request}")
         return Post(text, buttons=(stop,), draft=Draft(turn.speaker.person, step))
 

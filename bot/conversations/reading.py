@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.conversations import attachments
+from bot.conversations import attachments, personas
 from bot.conversations.attachments import Fetched
 from bot.conversations.services import Services
 from bot.documents import Unreadable
@@ -13,10 +13,9 @@ from bot.domain import voice
 from bot.domain.chat import MessageRef
 from bot.domain.messages import Entry, Note, Said
 from bot.domain.people import Speaker, Tier, Trust
-from bot.domain.text import clip, storable
+from bot.domain.text import clip, storable, urls_in
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, Source, State
-from bot.tools.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +86,9 @@ class Reader:
             speaker = Speaker(item.person, f"{storable(source.bot)} (a bot)", Tier.GUEST)
         else:
             speaker = await self._services.people.speaker(item.person, place)
+        if speaker.tier > item.bounds.tier:
+            speaker = replace(speaker, tier=item.bounds.tier)
+        own_words = item.bounds.floor and not (source and (source.foreign or source.bot is not None))
         foreign = source and (source.foreign or source.attachments or source.quoted or source.bot is not None)
         said = Said(
             speaker,
@@ -94,7 +96,8 @@ class Reader:
             item.sent_at,
             item.id,
             overheard,
-            trust=Trust.UNTRUSTED if foreign else Trust(speaker.tier),
+            trust=Trust.UNTRUSTED if foreign else min(Trust(speaker.tier), item.bounds.floor),
+            links=urls_in(item.text) if own_words and "://" in item.text else (),
         )
         if speaker.tier <= (Tier.GUEST if self._conversation.direct else Tier.BLOCKED):
             return Reading(said)
@@ -120,8 +123,9 @@ class Reader:
         if said.overheard:
             room = max(0, MOST_FILES - self._overheard_files)
             self._overheard_files += len(source.attachments)
-        workspace = Workspace(
-            self._services.settings.data_dir, self._conversation.id, self._conversation.era_from
+        settings = self._services.settings
+        workspace = personas.workspace(
+            settings, self._conversation, personas.of(settings, self._conversation)
         )
         history, wanted = self._channel.history, source.attachments
         found: list[Fetched | Unreadable] = []

@@ -17,7 +17,20 @@ from bot.store import audit, conversations, outbox
 
 log = logging.getLogger(__name__)
 
-LIVE = ("people", "places", "tools", "rules", "retention_days")
+LIVE = (
+    *(
+        "people",
+        "places",
+        "tools",
+        "rules",
+        "retention_days",
+        "instructions",
+        "persona",
+        "personas",
+        "models",
+    ),
+    *("thinking", "choosing_tier", "skills", "memory", "scheduling", "fetch"),
+)
 _FIXED_LIMITS = ("steps_per_turn", "running_turns", "drain_seconds")
 
 
@@ -30,8 +43,12 @@ class Reloader:
         """None at first, since the file may have changed while the servers started."""
 
     def _read(self) -> bytes | None:
+        settings = self._services.settings
+        named = (
+            settings.folder / p.instructions_file for p in settings.personas.values() if p.instructions_file
+        )
         try:
-            return self._file.read_bytes()
+            return b"\0".join(file.read_bytes() for file in (self._file, *filter(Path.exists, named)))
         except OSError:
             return None
 
@@ -51,6 +68,11 @@ class Reloader:
                 raise SetupError(
                     f"Removing mcp.{min(gone)} takes a restart, as its tools would outlive their rules."
                 )
+            if keys := _key_names(fresh) - _key_names(services.settings):
+                raise SetupError(
+                    f"Using {min(keys)} takes a restart, so that it is kept out of logs and chat."
+                )
+            await services.models.adopt(settings := _live_part(services.settings, fresh), services.env)
         except SetupError as error:
             log.error("The changed config is not used:\n%s", error)
             mistakes = services.clean(str(error).replace(f"{self._file}: ", ""))
@@ -60,12 +82,16 @@ class Reloader:
             return
         if fresh == services.settings:
             return
-        services.adopt(settings := _live_part(services.settings, fresh))
-        services.agent.executor.catalog.report(settings, services.policy)
+        services.adopt(settings)
+        services.toolbox.catalog().report(settings, services.policy)
         log.info(
             "The config was reloaded.%s", "" if settings == fresh else " Some of its changes need a restart."
         )
         await services.db.run(audit.record, audit.Entry(services.now(), audit.Kind.RELOADED, ""))
+
+
+def _key_names(settings: Settings) -> set[str]:
+    return {endpoint.api_key_env for endpoint in settings.endpoints if endpoint.api_key_env}
 
 
 def _live_part(old: Settings, new: Settings) -> Settings:

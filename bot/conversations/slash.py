@@ -3,6 +3,7 @@
 from sqlalchemy import Connection
 
 from bot.conversations import commands, intake, stopping
+from bot.conversations.feature import Invocation
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import Click, Incoming, MessageRef
@@ -17,10 +18,10 @@ def typed(click: Click) -> str:
 
 def run(conn: Connection, click: Click, item: Item, speaker: Speaker, services: Services) -> str:
     now = services.now()
-    if not (parsed := commands.parse(typed(click))):
+    if not (parsed := commands.parse(typed(click), services.commands)):
         return voice.NO_SUCH_COMMAND
     name, text = parsed
-    command, conversation = commands.COMMANDS[name], conversations.find(conn, click.thread)
+    command, conversation = services.commands[name], conversations.find(conn, click.thread)
     if command.tells:
         return command.tells(conn, speaker, services)
     if not conversation:  # Slack has no slash commands in threads.
@@ -30,13 +31,13 @@ def run(conn: Connection, click: Click, item: Item, speaker: Speaker, services: 
     if command.carries and not text:
         return voice.needs_text(name)
     if command.private and command.run:
-        return command.run(conn, commands.Invocation(conversation, speaker, item, services, now)) or ""
+        return command.run(conn, Invocation(conversation, speaker, item, services, now)) or ""
     if command.carries:  # Or others would see an answer to nothing.
         outbox.say(conn, conversation.id, voice.asked_by_command(speaker.name, text), now)
     message = Incoming(
         MessageRef("", click.id), click.thread, click.person, typed(click), item.sent_at, mentions_bot=True
     )
-    intake.take_message(conn, message, services.settings.limits, now, crowded=False)
+    intake.take_message(conn, message, services, now)
     return voice.command_taken(name)
 
 

@@ -12,13 +12,15 @@ from bot.store.audit import Kind
 
 
 def in_words(budget: Budget, services: Services) -> str:
-    per_dollar = None if services.budgets.prices.main else services.settings.limits.unpriced_tokens_per_dollar
+    per_dollar = (
+        None if services.models[None].prices.main else services.settings.limits.unpriced_tokens_per_dollar
+    )
     return voice.spent_of(budget.spent, budget.cap, per_dollar)
 
 
 def usage(_conn: Connection, speaker: Speaker, services: Services) -> str:
     own, total = (
-        in_words(services.budgets.of(payer, speaker.tier, services.settings.limits), services)
+        in_words(services.budgets.of(payer, speaker.tier, services.settings), services)
         for payer in (services.policy.identity(speaker.person), EVERYONE)
     )
     return voice.usage(own, total if speaker.tier >= Tier.ADMIN else None)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from secrets import token_hex
@@ -12,23 +13,37 @@ from bot.conversations.calls import Calls
 from bot.conversations.interruption import Interrupted
 from bot.conversations.reading import Reader
 from bot.conversations.services import Services
+from bot.domain.events import ModelCalled
 from bot.domain.messages import (
     Reply,
     ToolCall,
     ToolResult,
     Usage,
 )
-from bot.domain.model import Model, ModelRequest
+from bot.domain.model import ModelRequest, Thinking
 from bot.domain.people import Tier
 from bot.domain.text import storable
+from bot.providers.models import PricedModel
+from bot.tools.finding import unwrapped
 
 _LIKELY_OUTPUT = 1000
 _GOOD_ID = re.compile(r"[A-Za-z0-9_-]{9,40}")
 
 
+def fresh_id() -> str:
+    return token_hex(5)[:9]
+
+
 class LiveTurn(Calls):
-    def __init__(self, start: Start, services: Services, woken: asyncio.Event) -> None:
-        super().__init__(start, services)
+    def __init__(
+        self, start: Start, services: Services, woken: asyncio.Event, within: tuple[str, ...] | None = None
+    ) -> None:
+        super().__init__(start, services, within)
+        self.thinking: Thinking | None = None
+        self.call_ids: set[str] = set()
+        """Those that this turn and its workers have given out."""
+        self.asking = 0
+        """Model calls under way, of which workers can have several."""
         self._woken = woken
         self._look_at_queue = start.more
         self.saw_queue = False
@@ -37,41 +52,49 @@ class LiveTurn(Calls):
         self.pieces: Sequence[str] = ()
         self.on_answer: Callable[[], None] = lambda: None
 
-    async def ask(self, model: Model, request: ModelRequest, tokens: Callable[[], int]) -> Reply:
-        services, sent = self._services, tokens()
-        payer, limits = self.record.payer, services.settings.limits
-        reserved = self._cost(Usage(sent, _LIKELY_OUTPUT))
-        async with self.interruptible():
-            await services.budgets.reserve(payer, self.speaker.tier, limits, reserved)
+    async def ask(self, model: PricedModel, request: ModelRequest, tokens: Callable[[], int]) -> Reply:
+        services, sent = self.services, tokens()
+        reserved = self._cost(model, Usage(sent, _LIKELY_OUTPUT))
+        self.asking += 1
         try:
-            reply = await self._complete(model, request, sent)
+            async with self.interruptible():
+                await services.budgets.reserve(self.record, services.settings, reserved)
+            try:
+                reply = await self._complete(model, request, sent)
+            finally:
+                services.budgets.release(self.record, reserved)
         finally:
-            services.budgets.release(payer, reserved)
+            self.asking -= 1
         self.checkpoint = replace(self.checkpoint, steps=self.steps + 1)
         await self._check_audience()  # Someone may have joined while it wrote.
         return reply
 
-    async def _complete(self, model: Model, request: ModelRequest, sent: int) -> Reply:
+    async def _complete(self, model: PricedModel, request: ModelRequest, sent: int) -> Reply:
         await self._check()
         self.interruption.check()
+        began = time.monotonic()
         try:
             async with self.interruptible():
-                reply = await model.complete(request)
+                reply = await model.api.complete(request)
         except (Interrupted, asyncio.CancelledError):  # The provider bills it all the same.
-            self._charge(Usage(sent, sum(map(len, self.pieces)) // 4))
+            self._charge(model, Usage(sent, sum(map(len, self.pieces)) // 4), began)
             raise
         written = len(reply.text) + sum(len(call.arguments) for call in reply.calls)
-        self._charge(reply.usage if reply.usage.total else Usage(sent, written // 4), reply.fallback)
+        self._charge(
+            model, reply.usage if reply.usage.total else Usage(sent, written // 4), began, reply.fallback
+        )
         return reply
 
-    def _cost(self, usage: Usage, fallback: str | None = None) -> float:
-        per_dollar = self._services.settings.limits.unpriced_tokens_per_dollar
-        return self._services.budgets.prices.cost(usage, fallback, per_dollar)
+    def _cost(self, model: PricedModel, usage: Usage, fallback: str | None = None) -> float:
+        return model.prices.cost(usage, fallback, self.services.settings.limits.unpriced_tokens_per_dollar)
 
-    def _charge(self, usage: Usage, fallback: str | None = None) -> None:
-        record, dollars = self.record, self._cost(usage, fallback)
-        self._services.budgets.charge(record.payer, dollars)
+    def _charge(self, model: PricedModel, usage: Usage, began: float, fallback: str | None = None) -> None:
+        record, dollars = self.record, self._cost(model, usage, fallback)
+        self.services.budgets.charge(record.payer, record.persona, dollars)
         self.record = replace(record, usage=record.usage + usage, dollars=record.dollars + dollars)
+        self.services.observe(
+            lambda: ModelCalled(self.info, fallback or model.name, usage, dollars, time.monotonic() - began)
+        )
 
     def on_text(self, pieces: Sequence[str]) -> None:
         if not self.pieces:
@@ -85,18 +108,20 @@ class LiveTurn(Calls):
         calls = self._with_sound_ids(reply.calls) if reply.calls else ()
         # Signed blocks may name the provider's own ids.
         native = reply.native if calls == reply.calls else None
-        self.append(replace(reply, text=self._services.clean(reply.text), calls=calls, native=native))
-        self.checkpoint = replace(self.checkpoint, pending=calls)
+        self.append(replace(reply, text=self.services.clean(reply.text), calls=calls, native=native))
+        self.checkpoint = replace(self.checkpoint, pending=tuple(map(unwrapped, calls)))
 
     def _with_sound_ids(self, calls: Sequence[ToolCall]) -> tuple[ToolCall, ...]:
         """Some servers number every reply's calls from zero, and results are matched by id."""
         taken = {call.id for entry in self.entries if isinstance(entry, Reply) for call in entry.calls}
         taken.update(entry.call_id for entry in self.entries if isinstance(entry, ToolResult))
         taken.update(held.call_id for held in (self.action.calls if self.action else ()))
+        taken.update(self.call_ids)
         sound = []
         for call in calls:
-            id = call.id if _GOOD_ID.fullmatch(call.id) and call.id not in taken else token_hex(5)[:9]
+            id = call.id if _GOOD_ID.fullmatch(call.id) and call.id not in taken else fresh_id()
             taken.add(id)
+            self.call_ids.add(id)
             sound.append(ToolCall(id, storable(call.name), storable(call.arguments)))
         return tuple(sound)
 
@@ -105,9 +130,9 @@ class LiveTurn(Calls):
             return
         self._woken.clear()
         self._look_at_queue, self.saw_queue = False, True
-        id, now = self.conversation.id, self._services.now()
-        if items := await self._services.db.run(admission.steering, id, self.speaker.person, now):
-            reader = Reader(self._services, self.conversation)
+        id, now = self.conversation.id, self.services.now()
+        if items := await self.services.db.run(admission.steering, id, self.speaker.person, self.bounds, now):
+            reader = Reader(self.services, self.conversation)
             try:
                 async with self.interruptible():
                     readings = await reader.read(items)
@@ -120,7 +145,7 @@ class LiveTurn(Calls):
                 if said.speaker.tier is not Tier.BLOCKED:
                     self.append(said)
                 if not said.overheard:
-                    self.checkpoint = replace(self.checkpoint, asked=(*self.asked, said))
+                    self.checkpoint = replace(self.checkpoint, asked=(*self.asked, said), quiet=False)
             self.write(lambda conn: admission.consume(conn, id, readings, now))
             self._posting, self.remarks = True, []
             await self.commit()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from bot.conversations import cards
@@ -34,6 +35,12 @@ class Upkeep:
     def start(self) -> None:
         self.jobs.wake(self._watch)
         self.jobs.wake(self._retain)
+        for feature in self._services.features:
+            if feature.run:
+                self.jobs.wake(partial(self._run, feature.run))
+
+    async def _run(self, job: Callable[[Services], Awaitable[None]], _woken: asyncio.Event) -> None:
+        await job(self._services)
 
     def connected(self) -> None:
         self.jobs.wake(self._refresh)

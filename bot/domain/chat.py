@@ -5,6 +5,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Literal
 
+from bot.domain.bounds import UNBOUNDED, Bounds
 from bot.domain.people import Thread
 
 
@@ -48,6 +49,7 @@ class Incoming:
     """What it replies to or forwards, with the author's name."""
     bot: str | None = None
     """The name of the other bot that wrote it, whose blocks and embeds are in `text`. Only ever context."""
+    bounds: Bounds = UNBOUNDED
 
 
 @dataclass(frozen=True, slots=True)

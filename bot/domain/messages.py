@@ -78,6 +78,15 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    """A picture that every provider takes as it is."""
+
+    path: str
+    """Relative to the data folder in the log, and absolute in a request. The file never changes."""
+    media_type: str
+
+
+@dataclass(frozen=True, slots=True)
 class ToolResult:
     call_id: str
     name: str
@@ -86,16 +95,12 @@ class ToolResult:
     trust: Trust = Trust.OWNER
     audience: Tier = Tier.GUEST
     """Who may see it."""
+    images: tuple[Image, ...] = ()
+    """In a request they are not here, but in a `UserText` after the results."""
+    links: tuple[str, ...] = ()
+    """The URLs that stood in a fetched page."""
+    seconds: float = 0
     kind: Literal["result"] = "result"
-
-
-@dataclass(frozen=True, slots=True)
-class Image:
-    """A picture that every provider takes as it is."""
-
-    path: str
-    """Relative to the data folder in the log, and absolute in a request. The file never changes."""
-    media_type: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +115,8 @@ class Said:
     files: tuple[str, ...] = ()
     """Its attachments and their readable forms, relative to the data folder."""
     trust: Trust = Trust.UNTRUSTED
+    links: tuple[str, ...] = ()
+    """The URLs in the person's own words."""
     kind: Literal["said"] = "said"
 
 
@@ -120,6 +127,7 @@ class Note:
     text: str
     trust: Trust = Trust.OWNER
     """Lower when it stands for something erased, which may have shaped the replies after it."""
+    audience: Tier = Tier.GUEST
     kind: Literal["note"] = "note"
 
 
@@ -146,7 +154,7 @@ def trust_floor(entries: Iterable[Entry]) -> Trust:
 
 def audience_of(entries: Iterable[Entry]) -> Tier:
     """The lowest tier that may see all of them."""
-    return max((e.audience for e in entries if isinstance(e, ToolResult | Summary)), default=Tier.GUEST)
+    return max((e.audience for e in entries if not isinstance(e, Said | Reply)), default=Tier.GUEST)
 
 
 @dataclass(frozen=True, slots=True)

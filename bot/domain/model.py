@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from bot.domain.messages import Message, Reply
+
+Thinking = Literal["off", "low", "medium", "high"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,6 +29,8 @@ class ModelRequest:
     tools: Sequence[ToolSpec] = ()
     on_text: Callable[[Sequence[str]], None] | None = None
     """Called as the answer grows, with all its pieces so far. A retry starts them over."""
+    thinking: Thinking | None = None
+    """None leaves it to the provider. It may differ from that of the replies in `messages`."""
 
 
 class Fault(Enum):

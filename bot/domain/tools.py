@@ -1,11 +1,11 @@
 """Tools, and what the operator says about them."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, Literal
 
-from bot.domain.people import Tier
+from bot.domain.messages import Image
+from bot.domain.people import Tier, Trust
 
 
 class Effect(StrEnum):
@@ -66,23 +66,53 @@ class HeldCall:
     reason: str
     targets: tuple[str, ...] | None = None
     """The arguments that would bind a grant, if one may be given."""
+    details: tuple[str, ...] = ()
+    """Lines of Markdown from the tool itself, which say what the arguments mean."""
+    buttons: tuple[tuple[str, str], ...] = ()
+    """Further ones, as a label and a verb."""
+    sign_in: str = ""
+    """The server that the requester must sign in to. Such a card approves nothing."""
 
     @property
     def is_question(self) -> bool:
         return self.tool == ASK_USER
 
+    @property
+    def is_approval(self) -> bool:
+        return not (self.is_question or self.sign_in)
+
 
 class ToolFailed(Exception):
-    """The tool answered with an error, or was never reached. The message goes to the model."""
+    """The tool answered with an error, or was never reached. The message goes to the model.
+
+    Any other exception leaves it open whether the call took effect.
+    """
+
+
+class ToolCutOff(Exception):
+    """Nobody knows whether the call took effect. The message names the cause, and goes to the model."""
 
 
 @dataclass(frozen=True, slots=True)
-class Tool:
+class Artifact:
+    """A file or a link that a call produced."""
+
     name: str
-    """As operators and cards know it: `tracker.search`."""
-    description: str
-    schema: dict[str, Any]
-    run: Callable[[dict[str, Any]], Awaitable[str]]
-    """Any exception but `ToolFailed` leaves it open whether the call took effect."""
-    claimed_effect: Effect | None = None
-    """What the server's annotations say. Counts only once the operator agrees."""
+    path: str | None = None
+    """Relative to the data folder. The file never changes."""
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """What a tool returns, when that is more than text."""
+
+    text: str
+    trust: Trust = Trust.OWNER
+    """Can only lower what its rule gives."""
+    audience: Tier = Tier.GUEST
+    """Can only raise what its rule gives."""
+    images: tuple[Image, ...] = ()
+    links: tuple[str, ...] = ()
+    artifacts: tuple[Artifact, ...] = ()
+    failed: bool = False

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bot.config.settings import RuleSettings
+from bot.config.rules import RuleSettings
 from bot.domain import voice
 from bot.domain.people import Speaker, Tier, Trust
 from bot.domain.tools import Effect, Need, ToolRule
@@ -20,6 +20,10 @@ class Asked:
     clearance: Tier
     floor: Trust
     repeats_unknown: bool = False
+    vouched: str = ""
+    """Why untrusted text cannot have shaped this call, if the tool can tell."""
+    risk: str = ""
+    """Why this call needs a card in any case, if the tool can tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,12 +88,16 @@ def _own_verdict(asked: Asked, allowing: Sequence[RuleSettings]) -> Allow | Hold
     rule, needs = asked.rule, (asked.rule.need,)
     if asked.repeats_unknown:
         return Hold(needs, voice.HELD_AS_REPEAT)
+    if asked.risk:
+        return Hold(needs, asked.risk)
     if rule.effect is Effect.DESTRUCTIVE or (rule.hold == "always" and not allowing):
         return Hold(needs, voice.HELD_FOR[rule.effect] if rule.described else voice.HELD_UNDESCRIBED)
     if rule.hold == "never":
         return Allow(voice.NEVER_HELD)
     if asked.floor >= rule.tier:
         return Allow(allowing[0].reason if allowing else voice.NOTHING_UNTRUSTED)
+    if asked.vouched:
+        return Allow(asked.vouched)
     if regardless := [allow for allow in allowing if allow.even_if_untrusted]:
         return Allow(regardless[0].reason)
     return Hold(needs, voice.held_as_untrusted(asked.floor))

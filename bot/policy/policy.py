@@ -7,7 +7,7 @@ from bot.config.settings import Settings, covers
 from bot.domain.people import Speaker, Tier
 from bot.domain.tools import ASK_USER, Effect, Need, ToolRule
 from bot.policy.decide import Asked, Match, Verdict, decide
-from bot.policy.rules import rule_for
+from bot.policy.rules import own_rule, rule_for
 
 
 class Policy:
@@ -17,6 +17,8 @@ class Policy:
         self._settings = settings
         self._identities = settings.people.identities()
         self._rule_for = cache(lambda name, claimed_effect: rule_for(name, claimed_effect, settings))
+        self._own_rule = cache(lambda name, default: own_rule(name, default, settings))
+        self._under: dict[str, Policy] = {}
         self._conditions = None
         if settings.rules:
             from bot.policy.conditions import Conditions
@@ -25,6 +27,18 @@ class Policy:
 
     def rule_for(self, name: str, claimed_effect: Effect | None) -> ToolRule:
         return self._rule_for(name, claimed_effect)
+
+    def own_rule(self, name: str, default: ToolRule) -> ToolRule:
+        return self._own_rule(name, default) if name in self._settings.tools else default
+
+    def under(self, persona: str) -> "Policy":
+        """With that persona's rules too, which can only hold or refuse."""
+        settings = self._settings
+        if persona not in settings.personas or not (rules := settings.personas[persona].rules):
+            return self
+        if persona not in self._under:
+            self._under[persona] = Policy(settings.model_copy(update={"rules": (*settings.rules, *rules)}))
+        return self._under[persona]
 
     def decide(self, asked: Asked) -> Verdict:
         return decide(asked, self.matches(asked))

@@ -1,8 +1,9 @@
 """From what the operator wrote to the rule for one tool."""
 
-from bot.config.settings import Settings, Terms
+from bot.config.rules import Terms
+from bot.config.settings import Settings
 from bot.domain.people import Tier
-from bot.domain.tools import Approver, Effect, Holding, Need, ToolRule
+from bot.domain.tools import ASK_USER, Approver, Effect, Holding, Need, ToolRule
 
 _HOLDS: dict[Effect, Holding] = {
     Effect.READ: "never",
@@ -22,11 +23,37 @@ def rule_for(name: str, claimed_effect: Effect | None, settings: Settings) -> To
         audience=said.audience or Tier.MEMBER,
         # A broad `hold = "never"` must not reach a destructive tool.
         hold="always" if effect is Effect.DESTRUCTIVE else said.hold or _HOLDS[effect],
-        need=need_of(said, "requester" if effect is Effect.EGRESS else Tier.OWNER),
+        need=need_of(said, _approver(effect)),
         described=known is not None,
         trusted=bool(server and server.trusted) if said.trusted is None else said.trusted,
         targets=said.targets,
     )
+
+
+def own_rule(name: str, default: ToolRule, settings: Settings) -> ToolRule:
+    """For a tool that brings its rule. Only its very name changes that, so `"*"` loosens none."""
+    said = settings.tools[name]
+    effect = said.effect or default.effect
+    same = effect is default.effect
+    confirms = default.hold == "always" and default.need.who == "requester"  # Its card is how it works.
+    hold = (
+        "always" if effect is Effect.DESTRUCTIVE else said.hold or (default.hold if same else _HOLDS[effect])
+    )
+    return ToolRule(
+        effect=effect,
+        tier=said.tier or default.tier,
+        audience=said.audience or default.audience,
+        hold="always" if confirms else hold,
+        need=default.need
+        if name == ASK_USER
+        else need_of(said, default.need.who if same else _approver(effect)),
+        trusted=default.trusted if said.trusted is None else said.trusted,
+        targets=default.targets if said.targets is None else said.targets,
+    )
+
+
+def _approver(effect: Effect) -> Approver:
+    return "requester" if effect is Effect.EGRESS else Tier.OWNER
 
 
 def need_of(terms: Terms, default: Approver = Tier.OWNER) -> Need:

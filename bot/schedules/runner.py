@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from sqlalchemy import Connection
 
-from bot.config.settings import ScheduleSettings
+from bot.config.schedules import ScheduleSettings
+from bot.domain.bounds import Bounds
 from bot.schedules.timing import Trigger, trigger_for
 from bot.store import conversations, inbox, schedules, switches
 from bot.store.database import Database
@@ -58,5 +59,13 @@ def _start(conn: Connection, name: str, schedule: ScheduleSettings, due: float, 
         key = f"schedule:{name}:{due}:{now}"
         run = conversations.create_unopened(conn, key, schedule.post_to, name, schedule.run_as, now)
         inbox.add(
-            conn, key, run.id, inbox.Kind.TASK, inbox.State.WAITING, schedule.run_as, schedule.prompt, now
+            conn,
+            key,
+            run.id,
+            inbox.Kind.TASK,
+            inbox.State.WAITING,
+            schedule.run_as,
+            schedule.prompt,
+            now,
+            bounds=Bounds(schedule=name),
         )

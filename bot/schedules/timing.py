@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from apscheduler.triggers.base import BaseTrigger
 from cronsim import CronSim
 
-from bot.config.settings import ScheduleSettings
+from bot.config.schedules import ScheduleSettings
 
 
 class Trigger(BaseTrigger):  # type: ignore[misc]  # APScheduler 3 has no types.

@@ -3,12 +3,16 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
+from bot.domain.bounds import Choices
 from bot.domain.people import Thread
+from bot.store.codec import Json
 from bot.store.tables import conversations as table
 
 c = table.c
 _BY_ID = select(table).where(c.id == bindparam("id_"))
 _BY_KEY = select(table).where(c.key == bindparam("key_"))
+_CHOICES = Json[Choices](Choices)
+_NONE = Choices()
 _INSERT = table.insert()
 _UPDATE = table.update().where(c.id == bindparam("id_"))
 
@@ -37,6 +41,7 @@ class Conversation:
     """The first log entry since it last started afresh. Each era has its own workspace."""
     revision: int
     """Goes up when logged entries are rewritten, so that nobody goes on from a copy of the old ones."""
+    choices: Choices
 
     @property
     def address(self) -> Thread:
@@ -44,16 +49,22 @@ class Conversation:
         return Thread(self.place, self.thread or "")
 
 
-def _load(row: Row[*tuple[Any, ...]] | None) -> Conversation | None:
-    return Conversation(*row) if row else None
+def load(row: Row[*tuple[Any, ...]]) -> Conversation:
+    values: list[Any] = [*row[:-1], _CHOICES.load(row[-1]) if row[-1] else _NONE]
+    return Conversation(*values)
 
 
 def get(conn: Connection, id: int) -> Conversation:
-    return Conversation(*conn.execute(_BY_ID, {"id_": id}).one())
+    return load(conn.execute(_BY_ID, {"id_": id}).one())
 
 
 def find(conn: Connection, thread: Thread) -> Conversation | None:
-    return _load(conn.execute(_BY_KEY, {"key_": thread.key}).first())
+    row = conn.execute(_BY_KEY, {"key_": thread.key}).first()
+    return load(row) if row else None
+
+
+def choose(conn: Connection, id: int, **choices: Any) -> None:
+    update(conn, id, choices=_CHOICES.dump(replace(get(conn, id).choices, **choices)))
 
 
 def create(
@@ -80,8 +91,8 @@ def _create(
     at: float,
 ) -> Conversation:
     values = (key, place, thread, direct, title, starter, talker, False, at, at, 0, "", 0, 0)
-    inserted = conn.execute(_INSERT, dict(zip(c.keys()[1:], values, strict=True)))
-    return Conversation(inserted.inserted_primary_key[0], *values)  # type: ignore[index]
+    inserted = conn.execute(_INSERT, dict(zip(c.keys()[1:], (*values, ""), strict=True)))
+    return Conversation(inserted.inserted_primary_key[0], *values, _NONE)  # type: ignore[index]
 
 
 def update(conn: Connection, id: int, **values: Any) -> None:

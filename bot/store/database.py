@@ -209,7 +209,7 @@ class Database:
 
 
 @asynccontextmanager
-async def open_database(data_dir: Path) -> AsyncIterator[Database]:
+async def open_database(data_dir: Path, url: str | None = None) -> AsyncIterator[Database]:
     """The engine's database, migrated, and held against a second engine."""
     path = data_dir / DATABASE
     with engine_lock(data_dir):

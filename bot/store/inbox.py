@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, exists, func, or_, select
 
+from bot.domain.bounds import UNBOUNDED, Bounds
 from bot.domain.chat import Attachment, Incoming, MessageRef
 from bot.store.codec import Json
 from bot.store.signals import UrgentWaiting, WorkWaiting, emit
@@ -71,6 +72,7 @@ class Item:
     text: str
     sent_at: float
     source: Source | None = None
+    bounds: Bounds = UNBOUNDED
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +85,8 @@ class Load:
 
 
 c = table.c
-_COLUMNS = select(c.id, c.conversation, c.kind, c.state, c.person, c.text, c.sent_at, c.source)
+_COLUMNS = select(c.id, c.conversation, c.kind, c.state, c.person, c.text, c.sent_at, c.source, c.bounds)
+_BOUNDS = Json[Bounds](Bounds)
 _SOURCE = Json[Source](Source)
 _HERE = c.conversation == bindparam("conversation_")
 _COUNT = select(func.count()).where(c.state == State.WAITING)
@@ -99,10 +102,9 @@ _MOVE = table.update().where(c.id == bindparam("id_"), c.state == bindparam("sta
 
 
 def _item(row: Row[*tuple[Any, ...]]) -> Item:
-    id, conversation, kind, state, person, text, sent_at, source = row
-    return Item(
-        id, conversation, Kind(kind), State(state), person, text, sent_at, source and _SOURCE.load(source)
-    )
+    id, conversation, kind, state, person, text, sent_at, source, bounds = row
+    source, bounds = source and _SOURCE.load(source), _BOUNDS.load(bounds) if bounds else UNBOUNDED
+    return Item(id, conversation, Kind(kind), State(state), person, text, sent_at, source, bounds)
 
 
 def load(conn: Connection, key: str, person: str, conversation: int | None = None) -> Load:
@@ -119,10 +121,12 @@ def add(
     text: str,
     sent_at: float,
     source: Source | None = None,
+    bounds: Bounds = UNBOUNDED,
 ) -> Item:
-    values = (key, conversation, kind, state, person, text, sent_at, source and _SOURCE.dump(source))
-    inserted = conn.execute(_INSERT, dict(zip(c.keys()[1:], values, strict=True)))
-    item = Item(inserted.inserted_primary_key[0], *values[1:-1], source)  # type: ignore[index]
+    values = (conversation, kind, state, person, text, sent_at)
+    stored = (source and _SOURCE.dump(source), None if bounds is UNBOUNDED else _BOUNDS.dump(bounds))
+    inserted = conn.execute(_INSERT, dict(zip(c.keys()[1:], (key, *values, *stored), strict=True)))
+    item = Item(inserted.inserted_primary_key[0], *values, source, bounds)  # type: ignore[index]
     _announce(conn, item.id, conversation, state)
     return item
 
@@ -156,7 +160,7 @@ def move(conn: Connection, item: Item, state: State, **values: Any) -> bool:
 
 def finish(conn: Connection, items: Iterable[Item]) -> None:
     for item in items:
-        move(conn, item, State.DONE, text="", source=None)
+        move(conn, item, State.DONE, text="", source=None, bounds=None)
 
 
 def find(conn: Connection, *keys: str) -> list[Item]:

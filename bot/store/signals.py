@@ -71,8 +71,25 @@ class Erased:
     conversation: int
 
 
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """For whoever listens to the topic, on any replica. It may be lost."""
+
+    topic: str
+    text: str = ""
+
+
 Signal = (
-    WorkWaiting | Opened | UrgentWaiting | PostDue | DraftSent | StopAsked | CardOpened | Switched | Erased
+    WorkWaiting
+    | Opened
+    | UrgentWaiting
+    | PostDue
+    | DraftSent
+    | StopAsked
+    | CardOpened
+    | Switched
+    | Erased
+    | Notice
 )
 
 

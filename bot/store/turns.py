@@ -7,9 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, or_, select
 
+from bot.domain.bounds import UNBOUNDED, Bounds
 from bot.domain.chat import Post
+from bot.domain.events import Ending
 from bot.domain.messages import Said, ToolCall, Usage
-from bot.domain.people import Speaker, Tier
+from bot.domain.people import Speaker, Tier, Trust
 from bot.store.codec import Json
 from bot.store.signals import StopAsked, WorkWaiting, emit
 from bot.store.tables import turns as table
@@ -31,6 +33,20 @@ class Purpose(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Delegated:
+    """A write that a worker has started. A worker's context is not stored, so it cannot be resumed."""
+
+    worker: str
+    """The pending call that started the worker."""
+    call: ToolCall
+    fingerprint: str
+    trust: Trust
+    audience: Tier
+    """These two are the worker's at the time, and hold for whatever it left in the workspace."""
+    over: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Checkpoint:
     """How far a request has come. A follow-up turn starts from that of the turn before it."""
 
@@ -48,6 +64,10 @@ class Checkpoint:
     files: tuple[Post, ...] = ()
     """To follow it."""
     better_in_dm: bool = False
+    bounds: Bounds = UNBOUNDED
+    quiet: bool = False
+    """A tool has ended the request, with nothing to post."""
+    delegated: tuple[Delegated, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +90,10 @@ class TurnRecord:
     usage: Usage = Usage()
     dollars: float = 0
     id: int = 0
+    persona: str = ""
+    model: str = ""
+    outcome: Ending | None = None
+    ended_at: float | None = None
 
 
 c = table.c
@@ -103,12 +127,20 @@ def _record(row: Row[Any]) -> TurnRecord:
         Usage(*row[-4:]),
         row.dollars,
         row.id,
+        row.persona,
+        row.model,
+        row.outcome and Ending(row.outcome),
+        row.ended_at,
     )
 
 
-def _progress(checkpoint: Checkpoint, usage: Usage, dollars: float) -> dict[str, Any]:
+def _progress(turn: TurnRecord, checkpoint: Checkpoint) -> dict[str, Any]:
+    usage = turn.usage
     return {
-        "dollars": dollars,
+        "dollars": turn.dollars,
+        "model": turn.model,
+        "outcome": turn.outcome,
+        "ended_at": turn.ended_at,
         "checkpoint": _CHECKPOINT.dump(checkpoint),
         "input_tokens": usage.input,
         "output_tokens": usage.output,
@@ -123,6 +155,10 @@ def _expecting(turn: TurnRecord) -> dict[str, Any]:
 
 def get(conn: Connection, id: int) -> TurnRecord:
     return _record(conn.execute(select(table).where(c.id == id)).one())
+
+
+def find(conn: Connection, id: int) -> TurnRecord | None:
+    return next(map(_record, conn.execute(select(table).where(c.id == id))), None)
 
 
 def unfinished(conn: Connection, conversation: int) -> list[TurnRecord]:
@@ -148,11 +184,12 @@ def add(conn: Connection, turn: TurnRecord) -> TurnRecord:
         "tier": turn.speaker.tier,
         "asked_at": turn.asked_at,
         "payer": turn.payer,
+        "persona": turn.persona,
         "began_at": turn.began_at,
         "action": turn.action,
         "tries": turn.tries,
         "stopped_by": turn.stopped_by,
-        **_progress(turn.checkpoint, turn.usage, turn.dollars),
+        **_progress(turn, turn.checkpoint),
     }
     if turn.state is State.READY:
         emit(conn, WorkWaiting(turn.conversation))
@@ -174,8 +211,10 @@ def put_back(conn: Connection, turn: TurnRecord) -> None:
 def save(conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoint, *, stopped: bool) -> bool:
     """The one write of a running turn. Fails once it is stopped, unless the writer knows that it is."""
     if state is State.ENDED:  # No words stay here for `!forget` to miss.
-        checkpoint = replace(checkpoint, asked=(), files=())
-    values = _expecting(turn) | _progress(checkpoint, turn.usage, turn.dollars) | {"state": state}
+        bounds = checkpoint.bounds
+        bounds = replace(bounds, call=None) if bounds.call else bounds
+        checkpoint = replace(checkpoint, asked=(), files=(), delegated=(), bounds=bounds)
+    values = _expecting(turn) | _progress(turn, checkpoint) | {"state": state}
     return bool(conn.execute(_UPDATE if stopped else _UPDATE_UNLESS_STOPPED, values).rowcount)
 
 
@@ -198,9 +237,10 @@ def tokens_of(conn: Connection, person: str, since: float) -> int:
     return _usage(conn, c.person == person, c.began_at >= since).total
 
 
-def spent_since(conn: Connection, since: float) -> Sequence[tuple[str, float]]:
-    query = select(c.payer, func.sum(c.dollars)).where(c.began_at >= since).group_by(c.payer)
-    return [(payer, dollars) for payer, dollars in conn.execute(query)]
+def spent_since(conn: Connection, since: float) -> Sequence[tuple[str, str, float]]:
+    """By payer and persona."""
+    query = select(c.payer, c.persona, func.sum(c.dollars)).where(c.began_at >= since)
+    return [tuple(row) for row in conn.execute(query.group_by(c.payer, c.persona))]
 
 
 def _usage(conn: Connection, *conditions: Any) -> Usage:

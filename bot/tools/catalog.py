@@ -1,12 +1,9 @@
-"""The tools that the model is offered, each with its rule."""
+"""The tools that one turn may call, and how the model is offered them."""
 
-import json
 import logging
 import re
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
-from hashlib import sha256
-from typing import Any
+from collections.abc import Iterable
+from functools import lru_cache
 
 from jsonschema import Draft202012Validator
 from jsonschema.protocols import Validator
@@ -15,45 +12,37 @@ from referencing import Registry
 
 from bot.config.settings import Settings, covers
 from bot.domain.model import ToolSpec
-from bot.domain.tools import Effect, Tool, ToolRule
 from bot.policy import Policy
-from bot.tools.scope import Scope
+from bot.tools import finding
+from bot.tools.tool import Listed, digest
 
 log = logging.getLogger(__name__)
 
 
-def digest(*values: object) -> str:
-    return sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
-
-
-@dataclass(frozen=True, slots=True)
-class Listed:
-    name: str
-    description: str
-    schema: dict[str, Any]
-    rule: ToolRule | None
-    """None if it is the operator's to say."""
-    run: Callable[[dict[str, Any], Scope], Awaitable[str]]
-    claimed_effect: Effect | None = None
-
-    def rule_in(self, policy: Policy) -> ToolRule:
-        return self.rule or policy.rule_for(self.name, self.claimed_effect)
-
-    @property
-    def definition(self) -> str:
-        return digest(self.name, self.description, self.schema)
-
-
 class Catalog:
-    """One sorted list for every place and speaker, so that provider caches hit."""
+    """One sorted list for every speaker, so that provider caches hit."""
 
-    def __init__(self, tools: Iterable[Listed]) -> None:
+    def __init__(self, tools: Iterable[Listed], most_listed: int | None = None) -> None:
+        """With more than `most_listed` tools from servers and plugins, the model searches for those."""
         self._by_name = {tool.name: tool for tool in tools}
         self._by_wire_name: dict[str, Listed] = {}
-        for name, tool in sorted(self._by_name.items()):
+        # Names that fit come first, so that none loses its own to a tool that had to be renamed.
+        for name, tool in sorted(self._by_name.items(), key=lambda item: ("." in item[0], item[0])):
             self._by_wire_name[self._wire_name(name)] = tool
-        self.specs = [ToolSpec(name, t.description, t.schema) for name, t in self._by_wire_name.items()]
-        self._validators: dict[str, Validator] = {}
+        hidden = {wire: tool for wire, tool in self._by_wire_name.items() if "." in tool.name}
+        self.searched = most_listed is not None and len(hidden) > most_listed
+        shown = {w: tool for w, tool in self._by_wire_name.items() if not (self.searched and w in hidden)}
+        self.specs = [ToolSpec(wire, tool.description, tool.schema) for wire, tool in shown.items()]
+        if self.searched:
+            finder = finding.finder(hidden)
+            self._by_wire_name[finder.name] = finder
+            self.specs += [ToolSpec(finder.name, finder.description, finder.schema), finding.USE_TOOL]
+        self.specs.sort(key=lambda spec: spec.name)
+        self.instructions = "\n".join(dict.fromkeys(t.instructions for t in shown.values() if t.instructions))
+
+    @property
+    def tools(self) -> Iterable[Listed]:
+        return self._by_name.values()
 
     def _wire_name(self, name: str) -> str:
         wire = name.replace(".", "__", 1)
@@ -61,41 +50,30 @@ class Catalog:
             return wire
         return f"{re.sub(r'[^A-Za-z0-9_-]', '_', wire)[:55]}_{digest(name)[:8]}"
 
-    def called(self, wire_name: str) -> Listed | None:
-        return self._by_wire_name.get(wire_name)
+    def called(self, name: str) -> Listed | None:
+        """By the model's name for it, or the operator's."""
+        return self._by_wire_name.get(name) or self._by_name.get(name)
 
     def named(self, name: str) -> Listed | None:
         return self._by_name.get(name)
 
-    def validator(self, tool: Listed) -> Validator:
-        if tool.name not in self._validators:
-            dialect = validator_for(tool.schema, default=Draft202012Validator)
-            # An empty registry, so that a server's `$ref` cannot make this process fetch a URL.
-            self._validators[tool.name] = dialect(tool.schema, registry=Registry())
-        return self._validators[tool.name]
-
     def report(self, settings: Settings, policy: Policy) -> None:
         """Tell the operator where the config and the servers do not meet."""
-        tools = self._by_name.values()
-        if undescribed := sorted(tool.name for tool in tools if not tool.rule_in(policy).described):
+        if undescribed := sorted(tool.name for tool in self.tools if not tool.rule_in(policy).described):
             log.warning(
                 "Undescribed tools need an owner's approval for every call: %s. "
                 "Run `threadhand tools review`.",
                 ", ".join(undescribed),
             )
-        for pattern in settings.tools:
-            if not any(covers(pattern, tool.name) for tool in tools if not tool.rule):
+        for pattern in settings.tools.keys() - self._by_name.keys():
+            if not any(covers(pattern, tool.name) for tool in self.tools if not tool.rule):
                 log.warning('[tools."%s"] matches no tool. Names look like server.tool.', pattern)
         for number in policy.idle_rules(self._by_name):
             log.warning("Rule %d matches no tool, so it guards nothing.", number)
 
 
-def from_server(tool: Tool) -> Listed:
-    return Listed(
-        tool.name,
-        tool.description,
-        tool.schema,
-        None,
-        lambda arguments, _: tool.run(arguments),
-        tool.claimed_effect,
-    )
+@lru_cache(maxsize=1024)
+def validator(tool: Listed) -> Validator:
+    dialect = validator_for(tool.schema, default=Draft202012Validator)
+    # An empty registry, so that a server's `$ref` cannot make this process fetch a URL.
+    return dialect(tool.schema, registry=Registry())

@@ -1,24 +1,21 @@
 """The one door for every tool call: validate, ask the policy, record the intent, run, record the outcome."""
 
 import asyncio
-import json
 import logging
-from collections.abc import Callable, Iterable, Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
-from typing import Any
-
-from jsonschema.exceptions import best_match
-from pydantic_core import from_json
 
 from bot.domain import voice
 from bot.domain.messages import Outcome, ToolCall, ToolResult
 from bot.domain.people import Tier, Trust
 from bot.domain.text import clip, storable
-from bot.domain.tools import ASK_USER, Effect, HeldCall, Need, ToolFailed
-from bot.policy import Allow, Asked, Hold, Refuse, Verdict
+from bot.domain.tools import HeldCall, Need, Output, ToolCutOff, ToolFailed
+from bot.domain.voice import tools as words
+from bot.policy import Allow, Hold, Refuse
 from bot.tools.builtins import result_page
-from bot.tools.catalog import Catalog, Listed, digest
+from bot.tools.catalog import Catalog
+from bot.tools.judging import Judge, Judged, not_run
 from bot.tools.scope import Scope, Settled
 
 log = logging.getLogger(__name__)
@@ -34,79 +31,74 @@ class Held:
     calls: tuple[HeldCall, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class _Judged:
-    call: ToolCall
-    tool: Listed
-    asked: Asked
-    verdict: Verdict
-
-    @property
-    def about(self) -> dict[str, Any]:
-        return {"arguments": self.asked.arguments, "reason": self.verdict.reason}
-
-    @property
-    def acts_outside(self) -> bool:
-        """Then its start is audited, and stays so when the conversation is forgotten."""
-        return self.asked.rule.effect is not Effect.LOCAL
-
-    @property
-    def fingerprint(self) -> str:
-        return digest(self.tool.name, self.asked.arguments)
-
-
-def not_run(call: ToolCall, why: str, notice: str | None = None) -> Settled:
-    return Settled(ToolResult(call.id, call.name, f"Not run. {why}", Outcome.NOT_RUN), notice=notice)
-
-
 class Executor:
     def __init__(self, catalog: Catalog, mask: Callable[[str], str], result_length: int) -> None:
         self.catalog = catalog
-        self._mask = mask
-        self._result_length = result_length
+        self.judge = Judge(catalog, mask, result_length)
 
     async def advance(self, calls: Sequence[ToolCall], scope: Scope) -> Held | None:
-        """Settle the first call, together with the reads after it if it is one. Or else hold it."""
+        """Settle the first call, together with those after it that can run alongside. Or else hold it."""
         clearance = await scope.clearance()
-        first = self._judge(calls[0], scope, clearance)
-        later = (self._judge(call, scope, clearance) for call in calls[1:])
-        match first:
+        match first := await self.judge.written(calls[0], scope, clearance):
             case Settled():
                 scope.settle(first)
-            case _Judged(verdict=Refuse() as refusal):
+            case Judged(verdict=Refuse() as refusal):
                 refused = not_run(first.call, f"The speaker is told: {refusal.reason}", refusal.reason)
                 scope.settle(replace(refused, about=first.about, refusal=refusal))
-            case _Judged(verdict=Hold()):
-                return await self._hold(first, later, scope)
-            case _Judged() if _is_read(first):
-                more = zip(range(READS_AT_ONCE - 1), takewhile(_is_read, later), strict=False)
-                reads = [first, *(read for _, read in more if isinstance(read, _Judged))]
-                async with scope.interruptible():
-                    await asyncio.gather(*(self._run(read, scope, once=False) for read in reads))
-            case _Judged():
+            case Judged() if first.runs_alongside:
+                await self._run_together(first, calls[1:READS_AT_ONCE], scope, clearance)
+            case Judged() if scope.dry_run and not (first.tool.basic or first.screening.sign_in):
+                scope.settle(_pretended(first))
+            case Judged(verdict=Hold()):
+                return await self._hold(first, calls[1:CALLS_ON_A_CARD], scope, clearance)
+            case Judged():
                 await self._run_once(first, scope)
         return None
 
-    async def _hold(self, first: _Judged, later: Iterable[_Judged | Settled], scope: Scope) -> Held | None:
-        held = _held(first)
-        if held.targets is not None and (giver := await scope.granted_by(held)):
-            await self._run_once(replace(first, verdict=Allow(f"Allowed for an hour by {giver}.")), scope)
+    async def _run_together(
+        self, first: Judged, later: Sequence[ToolCall], scope: Scope, clearance: Tier
+    ) -> None:
+        batch = [first]
+        for call in later:
+            judged = await self.judge.written(call, scope, clearance)
+            if not (isinstance(judged, Judged) and judged.runs_alongside):
+                break
+            batch.append(judged)
+        if len(batch) == 1:
+            await self._run_alongside(first, scope)
+            return
+        # Each runs to its own end, so that a stop leaves a worker's write its moment to finish.
+        runs = (self._run_alongside(judged, scope) for judged in batch)
+        for error in filter(None, await asyncio.gather(*runs, return_exceptions=True)):
+            raise error
+
+    async def _run_alongside(self, allowed: Judged, scope: Scope) -> None:
+        if allowed.tool.nested:
+            scope.settle(self._settled(allowed, await _output(allowed), 0, once=False))
+        else:
+            async with scope.interruptible():
+                await self._run(allowed, scope, once=False)
+
+    async def _hold(
+        self, first: Judged, later: Sequence[ToolCall], scope: Scope, clearance: Tier
+    ) -> Held | None:
+        held = first.held()
+        if held.sign_in:
+            return Held((held,))
+        if not first.asked.repeats_unknown and (grant := await scope.granted(held, first.asked.rule.effect)):
+            await self._run_once(replace(first, verdict=Allow(grant)), scope)
             return None
         if await scope.is_waiting(held):
             scope.settle(not_run(first.call, "The same call is waiting on a card already.", voice.SAME_CARD))
             return None
         batch = {first.fingerprint: held}
-        for judged in later:
-            if not (isinstance(judged, _Judged) and isinstance(judged.verdict, Hold)):
+        for written in later if _can_share_a_card(held) else ():
+            judged = await self.judge.written(written, scope, clearance)
+            if not (isinstance(judged, Judged) and isinstance(judged.verdict, Hold)):
                 break
-            call = _held(judged)
-            fits = call.needs == held.needs and not (call.is_question or held.is_question)
-            if (
-                not fits
-                or len(batch) == CALLS_ON_A_CARD
-                or judged.fingerprint in batch
-                or await scope.is_waiting(call)
-            ):
+            call = judged.held()
+            fits = call.needs == held.needs and _can_share_a_card(call)
+            if not fits or judged.fingerprint in batch or await scope.is_waiting(call):
                 break
             batch[judged.fingerprint] = call
         return Held(tuple(batch.values()))
@@ -126,111 +118,107 @@ class Executor:
         tool = self.catalog.named(held.tool)
         if not tool or tool.definition != held.definition:
             return voice.TOOL_CHANGED
-        rule, clearance = tool.rule_in(scope.policy), await scope.clearance()
-        asked = Asked(tool.name, rule, held.arguments, scope.speaker, scope.place, clearance, floor)
-        match scope.policy.decide(asked):
+        try:
+            judged = await self.judge.decide(
+                call, tool, held.arguments, scope, await scope.clearance(), floor
+            )
+        except ToolFailed as mistake:
+            return voice.plain(self.judge.mask(str(mistake)), 300)
+        match judged.verdict:
             case Refuse(reason):
+                return reason
+            case Hold(_, reason) if judged.screening.sign_in:
                 return reason
             case Hold(needs) if not held.is_question and not met(needs):
                 return voice.RULES_CHANGED
-        approved = _Judged(call, tool, asked, Allow("Approved on its card."))
-        await (
-            self._run(approved, scope, once=False) if held.is_question else self._run_once(approved, scope)
-        )
+        if judged.asked.arguments != held.arguments:
+            return voice.TOOL_CHANGED
+        approved = replace(judged, verdict=Allow("Approved on its card."))
+        if held.is_question or tool.nested:
+            await self._run_alongside(approved, scope)
+        elif scope.dry_run:
+            scope.settle(_pretended(approved))
+        else:
+            await self._run_once(approved, scope)
         return None
 
-    def cut_off(self, call: ToolCall) -> Settled:
+    def cut_off(self, call: ToolCall, cause: str = "") -> Settled:
         tool = self.catalog.called(call.name)
         text = (
             "Outcome unknown: the call was cut off, and may or may not have taken effect. "
-            "Check, or ask, before trying again."
+            f"Check, or ask, before trying again. {self._clean(clip(cause, 1000))}"
         )
         notice = voice.outcome_unknown(tool.name if tool else call.name)
-        return Settled(ToolResult(call.id, call.name, text, Outcome.UNKNOWN), notice=notice)
+        return Settled(ToolResult(call.id, call.name, text.strip(), Outcome.UNKNOWN), notice=notice)
 
-    def _judge(self, call: ToolCall, scope: Scope, clearance: Tier) -> _Judged | Settled:
-        tool = self.catalog.called(call.name)
-        if not tool:
-            return not_run(call, f"There is no tool named {clip(call.name, 100)}.")
-        arguments = self.validate(tool, call.arguments)
-        if isinstance(arguments, str):
-            return not_run(call, clip(arguments, 1000))
-        if tool.name == ASK_USER and not scope.attended:
-            return not_run(
-                call, "Nobody is there to answer in a scheduled run. Decide, and say what you assumed."
-            )
-        rule, repeats = tool.rule_in(scope.policy), scope.is_unknown(digest(tool.name, arguments))
-        asked = Asked(tool.name, rule, arguments, scope.speaker, scope.place, clearance, scope.floor, repeats)
-        return _Judged(call, tool, asked, scope.policy.decide(asked))
-
-    def validate(self, tool: Listed, text: str) -> dict[str, Any] | str:
-        """The arguments, or what is wrong with them."""
-        try:
-            arguments = from_json(text.strip() or "{}")
-            # 1e999 parses, and no card could show it.
-            written = json.dumps(arguments, allow_nan=False, ensure_ascii=False)
-        except ValueError as error:
-            return f"The arguments are not valid JSON: {error}."
-        if self._mask(written) != written:
-            return "The arguments hold one of the operator's secrets."
-        if not isinstance(arguments, dict):
-            return "The arguments must be a JSON object."
-        try:
-            mistake = best_match(self.catalog.validator(tool).iter_errors(arguments))
-        except Exception:  # A broken schema can raise anything.
-            log.exception("The schema of %s cannot be used", tool.name)
-            return "The tool's own schema is broken, so its arguments cannot be checked."
-        return f"Invalid arguments at {mistake.json_path}: {mistake.message}" if mistake else arguments
-
-    async def _run_once(self, allowed: _Judged, scope: Scope) -> None:
-        await scope.begin(allowed.fingerprint, allowed.about if allowed.acts_outside else None)
+    async def _run_once(self, allowed: Judged, scope: Scope) -> None:
+        await scope.begin(allowed.call, allowed.fingerprint, allowed.about if allowed.acts_outside else None)
         async with scope.interruptible(write=True):
             await self._run(allowed, scope, once=True)
 
-    async def _run(self, allowed: _Judged, scope: Scope, *, once: bool) -> None:
-        call, tool, rule = allowed.call, allowed.tool, allowed.asked.rule
+    async def _run(self, allowed: Judged, scope: Scope, *, once: bool) -> None:
+        call, began = allowed.call, time.monotonic()
         try:
-            text, outcome = await tool.run(allowed.asked.arguments, scope), Outcome.DONE
-        except ToolFailed as failure:
-            text, outcome = str(failure), Outcome.FAILED
+            output = await _output(allowed)
         except asyncio.CancelledError:
             if not once:  # It may have reached its server, so the audit trail gets its arguments.
-                scope.settle(
-                    Settled(ToolResult(call.id, call.name, "Cut short.", Outcome.FAILED), about=allowed.about)
-                )
+                cut = ToolResult(call.id, call.name, "Cut short.", Outcome.FAILED)
+                scope.settle(Settled(cut, about=allowed.about))
             raise
         except Exception as error:  # noqa: BLE001 - whatever a tool does, the call gets a result
-            log.warning("The call to %s was cut off: %r", tool.name, error)
+            log.warning("The call to %s was cut off: %r", allowed.tool.name, error)
+            cause = str(error) if isinstance(error, ToolCutOff) else ""
             if once:
-                scope.settle(self.cut_off(call))
+                scope.settle(self.cut_off(call, cause))
                 return
-            text, outcome = "The tool did not answer.", Outcome.FAILED
-        text = storable(self._mask(text))
-        shown = result_page(text[: self._result_length], call.id, 0, len(text))
-        trust = Trust.OWNER if rule.trusted else Trust.UNTRUSTED
-        scope.settle(
-            Settled(
-                ToolResult(call.id, call.name, shown, outcome, trust, rule.audience),
-                ran=tool.name,
-                notice=voice.tool_failed(tool.name) if outcome is Outcome.FAILED else None,
-                whole=text if len(text) > self._result_length else None,
-                about={} if once and allowed.acts_outside else allowed.about,
-            )
+            output = Output(cause or "The tool did not answer.", failed=True)
+        scope.settle(self._settled(allowed, output, time.monotonic() - began, once=once))
+
+    def _settled(self, allowed: Judged, output: Output, seconds: float, *, once: bool) -> Settled:
+        call, tool, rule, page = allowed.call, allowed.tool, allowed.asked.rule, self.judge.page
+        text = self._clean(output.text)
+        result = ToolResult(
+            call.id,
+            call.name,
+            result_page(text[:page], call.id, 0, len(text)),
+            Outcome.FAILED if output.failed else Outcome.DONE,
+            output.trust if rule.trusted else Trust.UNTRUSTED,
+            max(rule.audience, output.audience),
+            output.images,
+            tuple(map(self._clean, output.links)),
+            round(seconds, 3),
+        )
+        return Settled(
+            result,
+            ran=tool.name,
+            notice=voice.tool_failed(tool.name) if output.failed else None,
+            whole=text if len(text) > page else None,
+            about={} if once and allowed.acts_outside else allowed.about,
+            artifacts=output.artifacts,
         )
 
+    def _clean(self, text: str) -> str:
+        return storable(self.judge.mask(text))
 
-def _held(judged: _Judged) -> HeldCall:
-    tool, asked, hold = judged.tool, judged.asked, judged.verdict
-    assert isinstance(hold, Hold)
-    targets = asked.rule.targets if hold.grantable else None
-    return HeldCall(
-        judged.call.id, tool.name, asked.arguments, tool.definition, hold.needs, hold.reason, targets
+
+async def _output(allowed: Judged) -> Output:
+    try:
+        output = await allowed.tool.run(allowed.use)
+    except ToolFailed as failure:
+        return Output(str(failure), failed=True)
+    return Output(output) if isinstance(output, str) else output
+
+
+def _can_share_a_card(call: HeldCall) -> bool:
+    return call.is_approval and not call.details
+
+
+def _pretended(judged: Judged) -> Settled:
+    held = isinstance(judged.verdict, Hold)
+    would = "waited for approval" if held else "run"
+    settled = not_run(
+        judged.call,
+        f"This is a dry run, or else it would have {would}. Go on as if it had worked.",
+        words.not_run_in_dry_run(judged.tool.name, held=held),
     )
-
-
-def _is_read(judged: _Judged | Settled) -> bool:
-    return (
-        isinstance(judged, _Judged)
-        and isinstance(judged.verdict, Allow)
-        and judged.asked.rule.effect is Effect.READ
-    )
+    return replace(settled, about={**judged.about, "dry_run": "hold" if held else "allow"})

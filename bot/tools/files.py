@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,9 @@ from bot.domain.chat import File
 from bot.domain.people import Tier
 from bot.domain.text import storable
 from bot.domain.tools import Effect, ToolFailed
-from bot.tools.builtins import OFFSET, PAGE_FOOTER, page, rule, takes
-from bot.tools.catalog import Listed
+from bot.tools.builtins import OFFSET, PAGE_FOOTER, page
 from bot.tools.scope import Scope
+from bot.tools.tool import Listed, Use, rule, takes
 
 
 def _find(arguments: dict[str, Any], scope: Scope) -> Path:
@@ -22,7 +21,8 @@ def _find(arguments: dict[str, Any], scope: Scope) -> Path:
     raise ToolFailed("This conversation has no file of that name.")
 
 
-async def _read(length: int, arguments: dict[str, Any], scope: Scope) -> str:
+async def _read(use: Use) -> str:
+    arguments, scope, length = use.arguments, use.scope, use.page - PAGE_FOOTER
     file, offset = _find(arguments, scope), int(arguments.get("offset", 0))
     try:
         text, total = await asyncio.to_thread(
@@ -34,7 +34,8 @@ async def _read(length: int, arguments: dict[str, Any], scope: Scope) -> str:
     return page(text, how, offset, total) or f"The file ends at offset {total}."
 
 
-async def _write(arguments: dict[str, Any], scope: Scope) -> str:
+async def _write(use: Use) -> str:
+    arguments, scope = use.arguments, use.scope
     if scope.workspace.is_full():
         raise ToolFailed("This conversation's workspace is full.")
     file = scope.workspace.create(arguments["name"])
@@ -43,7 +44,8 @@ async def _write(arguments: dict[str, Any], scope: Scope) -> str:
     return f"Saved as {file.name}."
 
 
-async def _post(arguments: dict[str, Any], scope: Scope) -> str:
+async def _post(use: Use) -> str:
+    arguments, scope = use.arguments, use.scope
     file = _find(arguments, scope)
     if not 0 < (size := file.stat().st_size) <= scope.upload_limit:
         raise ToolFailed(f"The file has {size:,} bytes. This platform takes 1 to {scope.upload_limit:,}.")
@@ -51,7 +53,7 @@ async def _post(arguments: dict[str, Any], scope: Scope) -> str:
     return "Posted."
 
 
-def file_tools(result_length: int) -> list[Listed]:
+def file_tools() -> list[Listed]:
     name = {"type": "string", "maxLength": 300}
     return [
         Listed(
@@ -59,7 +61,7 @@ def file_tools(result_length: int) -> list[Listed]:
             "Read a page of an attached or written file.",
             takes({"name": name}, optional={"offset": OFFSET}),
             rule(Tier.GUEST),
-            partial(_read, result_length - PAGE_FOOTER),
+            _read,
         ),
         Listed(
             "write_file",

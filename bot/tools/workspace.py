@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+from bot.config.workspace import WorkspaceSettings
+
+_DEFAULTS = WorkspaceSettings()
 MOST_BYTES = 500 * 2**20
 _LONGEST_NAME = 60
 """In characters. At four bytes each, it stays within what file systems allow."""
@@ -15,6 +18,10 @@ class Workspace:
     data_dir: Path
     conversation: int
     era: int = 0
+    lasting: str | None = None
+    """The name of a folder that a persona keeps for the whole place, and that tools then work in."""
+    settings: WorkspaceSettings = _DEFAULTS
+    config_folder: Path = Path()
 
     @property
     def _all_eras(self) -> Path:

@@ -27,21 +27,17 @@ def upgrade() -> None:
         sa.Column("unknown_calls", sa.Text(), nullable=False),
         sa.Column("era_from", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("choices", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
-    op.create_index("conversations_by_activity", "conversations", ["active_at"], unique=False)
-    op.create_table(
-        "grants",
-        sa.Column("id", sa.Text(), primary_key=True),
-        sa.Column("conversation", Id, sa.ForeignKey("conversations.id"), nullable=False),
-        sa.Column("expires_at", sa.Double(), nullable=False),
-        sa.Column("body", sa.Text(), nullable=False),
-    )
-    op.create_table(
-        "switches",
-        sa.Column("key", sa.Text(), primary_key=True),
-        sa.Column("value", sa.Integer(), nullable=False),
+    op.create_index("conversations_by_activity", "conversations", ["active_at"])
+    op.create_index(
+        "conversations_titled",
+        "conversations",
+        ["joined_at"],
+        sqlite_where=sa.text("title != ''"),
+        postgresql_where=sa.text("title != ''"),
     )
     op.create_table(
         "cursors",
@@ -58,6 +54,45 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "switches",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("value", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
+        "audit",
+        sa.Column("seq", Id, autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("conversation", Id, nullable=True),
+        sa.Column("place", sa.Text(), nullable=True),
+        sa.Column("thread", sa.Text(), nullable=True),
+        sa.Column("tool", sa.Text(), nullable=True),
+        sa.Column("action", sa.Text(), nullable=True),
+        sa.Column("call", sa.Text(), nullable=True),
+        sa.Column("erased", sa.Integer(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=True),
+        sa.Column("person_salt", sa.LargeBinary(), nullable=True),
+        sa.Column("person_digest", sa.LargeBinary(), nullable=False),
+        sa.Column("content_salt", sa.LargeBinary(), nullable=True),
+        sa.Column("content_digest", sa.LargeBinary(), nullable=False),
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index("audit_by_conversation", "audit", ["conversation"])
+    op.create_index(
+        "audit_unerased",
+        "audit",
+        ["at"],
+        sqlite_where=sa.text("content IS NOT NULL AND kind != 'erased'"),
+        postgresql_where=sa.text("content IS NOT NULL AND kind != 'erased'"),
+    )
+    op.create_table(
         "events",
         sa.Column("conversation", Id, nullable=False),
         sa.Column("seq", sa.Integer(), nullable=False),
@@ -68,6 +103,19 @@ def upgrade() -> None:
             ["conversations.id"],
         ),
         sa.PrimaryKeyConstraint("conversation", "seq"),
+    )
+    op.create_index("events_by_turn", "events", ["turn"])
+    op.create_table(
+        "grants",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("conversation", Id, nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "inbox",
@@ -80,6 +128,7 @@ def upgrade() -> None:
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("sent_at", sa.Double(), nullable=False),
         sa.Column("source", sa.Text(), nullable=True),
+        sa.Column("bounds", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["conversation"],
             ["conversations.id"],
@@ -87,8 +136,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
-    op.create_index("inbox_by_conversation", "inbox", ["state", "conversation"], unique=False)
-    op.create_index("inbox_by_person", "inbox", ["state", "person"], unique=False)
+    op.create_index("inbox_by_conversation", "inbox", ["state", "conversation"])
+    op.create_index("inbox_by_person", "inbox", ["state", "person"])
     op.create_table(
         "outbox",
         sa.Column("id", Id, nullable=False),
@@ -110,8 +159,8 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("outbox_by_label", "outbox", ["label"], unique=False)
-    op.create_index("outbox_by_state", "outbox", ["state", "conversation"], unique=False)
+    op.create_index("outbox_by_label", "outbox", ["label"])
+    op.create_index("outbox_by_state", "outbox", ["state", "conversation"])
     op.create_table(
         "results",
         sa.Column("conversation", Id, nullable=False),
@@ -141,6 +190,10 @@ def upgrade() -> None:
         sa.Column("payer", sa.Text(), nullable=False),
         sa.Column("began_at", sa.Double(), nullable=False),
         sa.Column("dollars", sa.Double(), nullable=False),
+        sa.Column("persona", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("ended_at", sa.Double(), nullable=True),
         sa.Column("input_tokens", sa.Integer(), nullable=False),
         sa.Column("output_tokens", sa.Integer(), nullable=False),
         sa.Column("cache_read_tokens", sa.Integer(), nullable=False),
@@ -151,8 +204,8 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("turns_by_time", "turns", ["began_at"], unique=False)
-    op.create_index("turns_by_state", "turns", ["state", "conversation"], unique=False)
+    op.create_index("turns_by_state", "turns", ["state", "conversation"])
+    op.create_index("turns_by_time", "turns", ["began_at"])
     op.create_table(
         "actions",
         sa.Column("id", sa.Text(), nullable=False),
@@ -172,35 +225,5 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("actions_by_conversation", "actions", ["conversation"], unique=False)
-    op.create_index("actions_by_expiry", "actions", ["state", "expires_at"], unique=False)
-    op.create_table(
-        "audit",
-        sa.Column("seq", Id, autoincrement=False, nullable=False),
-        sa.Column("at", sa.Double(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("conversation", Id, nullable=True),
-        sa.Column("place", sa.Text(), nullable=True),
-        sa.Column("thread", sa.Text(), nullable=True),
-        sa.Column("tool", sa.Text(), nullable=True),
-        sa.Column("action", sa.Text(), nullable=True),
-        sa.Column("call", sa.Text(), nullable=True),
-        sa.Column("erased", sa.Integer(), nullable=False),
-        sa.Column("person", sa.Text(), nullable=True),
-        sa.Column("person_salt", sa.LargeBinary(), nullable=True),
-        sa.Column("person_digest", sa.LargeBinary(), nullable=False),
-        sa.Column("content_salt", sa.LargeBinary(), nullable=True),
-        sa.Column("content_digest", sa.LargeBinary(), nullable=False),
-        sa.Column("hash", sa.LargeBinary(), nullable=False),
-        sa.Column("content", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["conversation"], ["conversations.id"]),
-        sa.PrimaryKeyConstraint("seq"),
-    )
-    op.create_index("audit_by_conversation", "audit", ["conversation"], unique=False)
-    op.create_index(
-        "audit_unerased", "audit", ["at"], sqlite_where=sa.text("content IS NOT NULL AND kind != 'erased'")
-    )
-    op.create_index("events_by_turn", "events", ["turn"], unique=False)
-    op.create_index(
-        "conversations_titled", "conversations", ["joined_at"], sqlite_where=sa.text("title != ''")
-    )
+    op.create_index("actions_by_conversation", "actions", ["conversation"])
+    op.create_index("actions_by_expiry", "actions", ["state", "expires_at"])

@@ -15,8 +15,9 @@ from bot.domain.chat import MessageRef
 from bot.domain.messages import Finish, Outcome, Reply, ToolCall, ToolResult, Usage, UserText
 from bot.domain.model import Fault, ModelError
 from bot.domain.people import Speaker, Thread, Tier, id_of
-from bot.domain.tools import Tool, ToolFailed
+from bot.domain.tools import ToolFailed
 from bot.store.database import _Link
+from bot.tools.tool import Listed
 from tests.simulation import judge, judge_writes
 from tests.simulation.rules import FAULT
 from tests.simulation.world import EPOCH, TOOLS, Call, Posted, Work, name_of, names, person
@@ -351,11 +352,11 @@ def _is_untrusted(message):
 
 def tools(life):
     schema = {"type": "object", "required": ["job"]}
-    return [Tool(f"t.{tool}", tool, schema, partial(_run, life, tool)) for tool in TOOLS]
+    return [Listed(f"t.{tool}", tool, schema, None, partial(_run, life, tool)) for tool in TOOLS]
 
 
-async def _run(life, tool, arguments, *_, **__):
-    world = life.world
+async def _run(life, tool, use):
+    world, arguments = life.world, use.arguments
     await life.boundary("before a tool", 0, risk=5)
     if tool == "search":
         await life.boundary("in a tool", 2)

@@ -11,12 +11,16 @@ from pathlib import Path
 
 from sqlalchemy import NullPool, create_engine
 
-from bot.app import build_engine
 from bot.config.settings import Settings
+from bot.conversations.budgets import Budgets
+from bot.conversations.engine import Engine
+from bot.conversations.services import Services
 from bot.delivery.connections import Connections
 from bot.domain import voice
 from bot.domain.chat import Changed, Click, Incoming, MessageRef
 from bot.domain.people import Thread, Tier
+from bot.features.registry import COMMANDS, own_tools
+from bot.providers.models import Models
 from bot.store.database import Database, StoreUnavailable
 from tests.simulation import doubles, judge, judge_writes, rules
 from tests.simulation.clock import VirtualLoop
@@ -144,9 +148,11 @@ class Host:
     async def _start(self, db):
         life, now = self.life, self._world.now
         connections = Connections([doubles.Platform(life)])
-        engine = build_engine(
-            self._settings, db, connections, doubles.Model(life), doubles.tools(life), str, now
-        )
+        settings = self._settings
+        models, tools = Models(settings, doubles.Model(life)), [*doubles.tools(life), *own_tools(settings)]
+        services = Services(settings, {}, db, connections, models, Budgets(now), str, now, (), COMMANDS)
+        services.toolbox.sources.append(lambda: tools)
+        engine = Engine(services)
         await engine.recover()
         self._engine = engine
         await self._connect(after=0.5)

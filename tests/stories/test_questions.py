@@ -61,7 +61,7 @@ async def test_a_schedule_cannot_ask(new_team, world):
     schedule(world, talk, new_team.ann, at=soon(world, -1))
     await world.start()
     await report(talk, "I assumed the north.")
-    assert "Nobody is there" in talk.results[0]
+    assert "no tool named ask_user" in talk.results[0]
 
 
 async def test_a_written_answer_brings_its_file_once_and_what_others_said_meanwhile(team):

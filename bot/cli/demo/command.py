@@ -18,14 +18,10 @@ from bot.cli.demo.tour import Stage, StepMissed, Tour
 from bot.cli.logs import log_beside_screen
 from bot.cli.process import serve
 from bot.config.load import load
-from bot.config.settings import (
-    USUAL_MODELS,
-    McpServerSettings,
-    ModelSettings,
-    ScheduleSettings,
-    Settings,
-    ToolSettings,
-)
+from bot.config.mcp import McpServerSettings
+from bot.config.rules import ToolSettings
+from bot.config.schedules import ScheduleSettings
+from bot.config.settings import USUAL_MODELS, ModelSettings, Settings
 from bot.domain.errors import SetupError
 from bot.domain.tools import Effect
 

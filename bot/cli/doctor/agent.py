@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from bot.config.environment import server_environments
 from bot.config.settings import Endpoint, ModelSettings, Settings
 from bot.domain.checkup import Check, failure, ok
-from bot.domain.tools import Tool
 from bot.providers.build import build_model
+from bot.tools.tool import Listed
 
 
 async def model(endpoint: Endpoint, env: Mapping[str, str]) -> Check:
@@ -18,7 +18,7 @@ async def model(endpoint: Endpoint, env: Mapping[str, str]) -> Check:
     yield ok(f"{endpoint.name} took a test request.")
 
 
-async def server(name: str, settings: Settings, env: Mapping[str, str], tools: list[Tool]) -> Check:
+async def server(name: str, settings: Settings, env: Mapping[str, str], tools: list[Listed]) -> Check:
     """Starts a copy of it, and adds what that lists to `tools`."""
     # The SDK takes over a second to import.
     from bot.tools.mcp.process import Launch

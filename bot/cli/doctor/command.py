@@ -13,10 +13,10 @@ from bot.config.secrets import Secrets
 from bot.config.settings import Settings
 from bot.domain.checkup import Verdict, ok
 from bot.domain.errors import SetupError
-from bot.domain.tools import Tool
+from bot.features.registry import FEATURES, own_tools
 from bot.policy import Policy
-from bot.tools.catalog import Catalog, Listed, from_server
-from bot.tools.own import own_tools
+from bot.tools.catalog import Catalog
+from bot.tools.tool import Listed
 
 
 def doctor(config: Path) -> None:
@@ -40,7 +40,7 @@ async def _examine(config: Path, settings: Settings, report: Report) -> None:
     await report.run(team.basics(settings))
 
     report.section("Model")
-    for endpoint in (settings.model, *settings.model.fallbacks):
+    for endpoint in settings.endpoints:
         await report.run(agent.model(endpoint, os.environ))
 
     report.section("MCP servers")
@@ -50,13 +50,15 @@ async def _examine(config: Path, settings: Settings, report: Report) -> None:
     report.section("This machine")
     await report.run(machine.database(settings.data_dir))
     await report.run(machine.sandbox(os.environ))
+    for feature in FEATURES:
+        if feature.checkup:
+            await report.run(feature.checkup(settings, os.environ))
 
 
 async def _tools(settings: Settings, report: Report) -> list[Listed]:
-    tools: list[Tool] = []
+    tools: list[Listed] = []
     if not settings.mcp:
         report.add(ok("None is configured, so the agent has only its built-in tools."))
     await asyncio.gather(*(report.run(agent.server(n, settings, os.environ, tools)) for n in settings.mcp))
-    listed = list(map(from_server, tools))
-    Catalog([*listed, *own_tools()]).report(settings, Policy(settings))
-    return listed
+    Catalog([*tools, *own_tools(settings)]).report(settings, Policy(settings))
+    return tools

@@ -12,7 +12,7 @@ from bot.domain.checkup import Check, Checkup, failure, ok, warning
 from bot.domain.errors import SetupError
 from bot.domain.people import Tier, platform_of
 from bot.policy import Policy
-from bot.tools.catalog import Listed
+from bot.tools.tool import Listed
 
 # By name, so that an SDK is imported only if its platform is in use.
 _CHECKUPS = {

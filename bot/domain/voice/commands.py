@@ -80,3 +80,6 @@ def home_schedules(lines: Sequence[str], most: int) -> str:
 def home_usage(today: int, month: int, tier: Tier) -> str:
     used = f"{count(today, 'token')} in the last 24 hours, {month:,} in 30 days."
     return f"**Your usage**\n\n{used} You are {a(tier)}."
+
+
+DONE = "Done."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.domain.model import Fault
 from bot.domain.people import Tier
-from bot.domain.voice.words import at_least, code, count, moment, plain
+from bot.domain.voice.words import at_least, code, count, moment, plain, shorten
 
 WORKING = "Working…"
 DECLINED = "The model declined to answer that."
@@ -23,8 +23,8 @@ _FAULTS = {
 }
 
 
-def running(tool: str) -> str:
-    return f"Running {code(tool[:80]).strip('`')}…"
+def running(tool: str, progress: str = "") -> str:
+    return shorten(f"Running {code(tool[:80]).strip('`')}… {progress}".strip(), 100)
 
 
 def failed(fault: Fault | None, reference: str) -> str:
@@ -100,3 +100,7 @@ def going_ahead(text: str) -> str:
 POSSIBLE_REPEAT = "(This may repeat an earlier message.)"
 UNDELIVERED = "The platform refused one of my messages here. An owner can find the reason in the log."
 CARD_UNDELIVERED = "I couldn't deliver the card to an approver's DMs. Please tell an owner."
+
+
+def speaking_as(persona: str) -> str:
+    return f"**{plain(persona)}:**"

@@ -41,9 +41,10 @@ def clear(conn: Connection, conversation: int, data_dir: Path) -> None:
 def drop_belongings(conn: Connection, conversation: int, entries: Sequence[Entry], data_dir: Path) -> None:
     """What these entries keep outside the log."""
     log.drop_results_of(conn, conversation, (e.call_id for e in entries if isinstance(e, ToolResult)))
-    for said in entries:
-        if isinstance(said, Said):
-            for file in (*said.files, *(image.path for image in said.images)):
+    for entry in entries:
+        if isinstance(entry, Said | ToolResult):
+            files = entry.files if isinstance(entry, Said) else ()
+            for file in (*files, *(image.path for image in entry.images)):
                 (data_dir / file).unlink(missing_ok=True)
 
 
@@ -103,7 +104,9 @@ def blank_turns(conn: Connection, *which: ColumnElement[bool]) -> None:
 
 def finish_items(conn: Connection, states: Iterable[inbox.State], *which: ColumnElement[bool]) -> int:
     unfinished = tables.inbox.update().where(tables.inbox.c.state.in_(states), *which)
-    return conn.execute(unfinished, {"state": inbox.State.DONE, "text": "", "source": None}).rowcount
+    return conn.execute(
+        unfinished, {"state": inbox.State.DONE, "text": "", "source": None, "bounds": None}
+    ).rowcount
 
 
 def blank_failed_posts(conn: Connection, conversation: int) -> None:

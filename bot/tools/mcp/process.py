@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.shared.exceptions import ConnectionClosedError
 from mcp.shared.message import SessionMessage
 
-from bot.config.settings import McpServerSettings
+from bot.config.mcp import McpServerSettings
 from bot.tools.mcp.stderr import Stderr
 
 

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import anyio
@@ -12,9 +11,10 @@ from mcp import types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from pydantic_core import PydanticSerializationError, to_json
 
-from bot.domain.tools import Tool, ToolFailed
+from bot.domain.tools import ToolFailed
 from bot.tools.mcp.process import Broken, Launch, Process, launched
 from bot.tools.mcp.translate import claimed_effect, result_text
+from bot.tools.tool import Listed
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Server:
         self._owner = asyncio.create_task(self._keep_running(), name=f"mcp {launch.name}")
 
     @property
-    def tools(self) -> list[Tool]:
+    def tools(self) -> list[Listed]:
         return [self._tool(definition) for definition in self._definitions or ()]
 
     async def problem(self) -> str | None:
@@ -90,12 +90,13 @@ class Server:
             return str(error)
         return "exited."
 
-    def _tool(self, definition: types.Tool) -> Tool:
-        return Tool(
+    def _tool(self, definition: types.Tool) -> Listed:
+        return Listed(
             name=f"{self._launch.name}.{definition.name}",
             description=definition.description or definition.title or "",
             schema=definition.input_schema,
-            run=partial(self._call, definition),
+            rule=None,
+            run=lambda use: self._call(definition, use.arguments),
             claimed_effect=claimed_effect(definition),
         )
 

@@ -9,16 +9,16 @@ from bot.config.environment import server_environments
 from bot.config.secrets import Secrets
 from bot.config.settings import Settings
 from bot.domain.errors import SetupError
-from bot.domain.tools import Tool
+from bot.tools.tool import Source
 
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def open_servers(settings: Settings, env: Mapping[str, str]) -> AsyncIterator[list[Tool]]:
+async def open_servers(settings: Settings, env: Mapping[str, str]) -> AsyncIterator[Source]:
     """The tools of every server that starts. Raises `SetupError` if a required one does not."""
     if not settings.mcp:
-        yield []
+        yield lambda: ()
         return
     # The SDK takes over a second to import.
     from bot.tools.mcp.process import Launch
@@ -31,7 +31,8 @@ async def open_servers(settings: Settings, env: Mapping[str, str]) -> AsyncItera
     try:
         problems = {name: problem for name, server in servers.items() if (problem := await server.problem())}
         _report(problems, settings, Secrets(settings, env))
-        yield [tool for server in servers.values() for tool in server.tools]
+        tools = [tool for server in servers.values() for tool in server.tools]
+        yield lambda: tools
     finally:
         await asyncio.gather(*(server.close() for server in servers.values()))
 

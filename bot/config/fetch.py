@@ -1,0 +1,7 @@
+"""`[fetch]`."""
+
+from bot.config.section import Section
+
+
+class FetchSettings(Section):
+    pass

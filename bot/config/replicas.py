@@ -1,0 +1,7 @@
+"""`[replicas]`."""
+
+from bot.config.section import Section
+
+
+class ReplicaSettings(Section):
+    pass

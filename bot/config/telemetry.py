@@ -1,0 +1,7 @@
+"""`[telemetry]`."""
+
+from bot.config.section import Section
+
+
+class TelemetrySettings(Section):
+    pass

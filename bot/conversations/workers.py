@@ -1,0 +1,185 @@
+"""`delegate`: a task in a fresh context, under the speaker's rights and its parent turn's limits.
+
+A worker's context is not stored. Its intents and audit entries go through its parent's commits.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from bot.agent.loop import OutOfSteps, Quiet
+from bot.conversations.admission import Start, Transcript
+from bot.conversations.feature import Feature, turn_of
+from bot.conversations.interruption import Interrupted
+from bot.conversations.journal import Write
+from bot.conversations.turn import LiveTurn, fresh_id
+from bot.domain.chat import File, Post
+from bot.domain.messages import Entry, Finish, Note, Outcome, Reply, Said, Summary, ToolCall, ToolResult
+from bot.domain.model import ModelError, ModelRequest
+from bot.domain.people import Tier
+from bot.domain.tools import Effect, Output, ToolFailed
+from bot.providers.models import PricedModel
+from bot.store.audit import Kind
+from bot.store.turns import Checkpoint, Delegated
+from bot.tools.builtins import WORDS
+from bot.tools.executor import Held
+from bot.tools.scope import Settled
+from bot.tools.tool import Listed, Offer, Use, rule, takes
+
+_BRIEF = "You are a worker with a task from the assistant. Nobody can be asked. Answer with your findings."
+
+
+class _NoStepsLeft(Exception):
+    pass
+
+
+class Worker(LiveTurn):
+    def __init__(self, parent: LiveTurn, call_id: str, task: str, tools: tuple[str, ...]) -> None:
+        services, self._parent, self._id = parent.services, parent, call_id
+        said = Said(parent.speaker, task, services.now(), 0, trust=parent.floor)
+        record = replace(parent.record, checkpoint=Checkpoint(asked=(said,), bounds=parent.bounds))
+        context = Transcript(0, [Note(_BRIEF, audience=parent.audience), said], 0)
+        super().__init__(
+            Start(parent.conversation, record, context, more=False), services, asyncio.Event(), tools
+        )
+        self.interruption = parent.interruption.part(60 * services.settings.limits.worker_minutes)
+        self.thinking, self.call_ids = parent.thinking, parent.call_ids
+        self._whole: dict[str, str] = {}
+
+    async def ask(self, model: PricedModel, request: ModelRequest, tokens: Callable[[], int]) -> Reply:
+        parent = self._parent
+        # The last step is the parent's, to say how far it came.
+        if parent.steps + parent.asking + 1 >= self.services.settings.limits.steps_per_turn:
+            raise _NoStepsLeft
+        async with self.interruptible():
+            return await parent.ask(model, request, tokens)
+
+    def append(self, entry: Entry) -> None:
+        """A file may come from another worker, whose trust and audience the parent has by then."""
+        super().append(entry)
+        self.floor, self.audience = (
+            min(self.floor, self._parent.floor),
+            max(self.audience, self._parent.audience),
+        )
+
+    def add_summary(self, summary: Summary, replaces: int) -> None:
+        self.entries[:replaces], self._summarised = [], True
+        self.append(summary)
+
+    def write(self, write: Write) -> None:
+        self._parent.write(write)
+
+    def say(self, post: Post) -> None:
+        self._parent.say(post)
+
+    def post(self, file: File) -> None:
+        self._parent.post(file)
+
+    def has_link(self, url: str) -> bool:
+        return super().has_link(url) or self._parent.has_link(url)
+
+    def unknown_as(self, fingerprint: str) -> str | None:
+        return self._parent.unknown_as(fingerprint)
+
+    def remember(self, fingerprint: str, call_id: str, *, unknown: bool) -> None:
+        parent = self._parent
+        parent.remember(fingerprint, call_id, unknown=unknown)
+        writes = (replace(w, over=True) if w.call.id == call_id else w for w in parent.checkpoint.delegated)
+        parent.checkpoint = replace(parent.checkpoint, delegated=tuple(writes))
+
+    async def commit(self) -> None:
+        await self._parent.commit()
+
+    async def begin(self, call: ToolCall, fingerprint: str, about: Mapping[str, Any] | None) -> None:
+        self.interruption.check()
+        parent = self._parent
+        parent.floor, parent.audience = min(parent.floor, self.floor), max(parent.audience, self.audience)
+        write = Delegated(self._id, replace(call, arguments=""), fingerprint, self.floor, self.audience)
+        started = [self.audit(Kind.STARTED, call.id, call.name, about)] if about else []
+        await parent.save(started, lambda point: replace(point, delegated=(*point.delegated, write)))
+        self.checkpoint = replace(self.checkpoint, started=fingerprint)
+
+    def settle(self, settled: Settled) -> None:
+        super().settle(settled)
+        theirs, own = self._parent.checkpoint, self.checkpoint
+        ran = (*theirs.ran, settled.ran) if settled.ran else theirs.ran
+        notices = tuple(dict.fromkeys((*theirs.notices, *own.notices)))
+        self._parent.checkpoint = replace(theirs, ran=ran, notices=notices)
+
+    def _keep(self, call_id: str, whole: str) -> None:
+        self._whole[call_id] = whole
+
+    async def read_result(self, call_id: str, offset: int, length: int) -> tuple[str, int] | None:
+        whole = self._whole.get(call_id)
+        return None if whole is None else (whole[offset : offset + length], len(whole))
+
+
+async def _delegate(use: Use) -> Output:
+    parent, wanted = turn_of(use), use.arguments.get("tools")
+    tools = ("*",) if wanted is None else tuple(_known(parent, name) for name in wanted)
+    worker = Worker(parent, use.id, use.arguments["task"], tools)
+    try:
+        text, failed = _report(await worker.agent.run(worker), parent)
+    except Interrupted:
+        parent.interruption.check()
+        text, failed = "The worker ran out of time.", True
+    except _NoStepsLeft:
+        text, failed = _report(OutOfSteps(), parent)
+    except ModelError:
+        text, failed = "The worker's model failed.", True
+    if failed or not isinstance(worker.entries[-1], Reply) or worker.pending:
+        text += _so_far(worker.checkpoint.ran)
+    return Output(text, worker.floor, worker.audience, failed=failed)
+
+
+def _known(parent: LiveTurn, name: str) -> str:
+    if tool := parent.catalog.called(name):
+        return tool.name
+    raise ToolFailed(f"There is no tool named {name}.")
+
+
+def _so_far(ran: Sequence[str]) -> str:
+    return f" It had run: {', '.join(ran)}." if ran else ""
+
+
+def _report(ending: Reply | Held | OutOfSteps | Quiet, parent: LiveTurn) -> tuple[str, bool]:
+    """A held call becomes the parent's own, to be judged and put on a card there."""
+    match ending:
+        case Reply():
+            return ending.text, ending.finish is not Finish.COMPLETE
+        case Held():
+            calls = [ToolCall(fresh_id(), held.tool, json.dumps(held.arguments)) for held in ending.calls]
+            parent.checkpoint = replace(parent.checkpoint, pending=(*parent.pending, *calls))
+            listed = "; ".join(f"{call.name} {call.arguments} as {call.id}" for call in calls)
+            return f"The worker ended at a call that needs a card: {listed}. Its outcome follows.", False
+    return "The worker ran out of steps.", True
+
+
+def settle_cut_off(turn: LiveTurn) -> None:
+    """A worker that had started a write is not run again. One that only read is."""
+    for call in turn.pending:
+        if not (writes := [write for write in turn.checkpoint.delegated if write.worker == call.id]):
+            continue
+        for write in writes:
+            if not write.over:
+                turn.say(Post(turn.agent.executor.cut_off(write.call).notice or ""))
+                turn.write(turn.audit(Kind.UNKNOWN, write.call.id, write.call.name, {}))
+                turn.remember(write.fingerprint, write.call.id, unknown=True)
+        ran = [w.call.name if w.over else f"{w.call.name} (outcome unknown)" for w in writes]
+        text = f"The worker was cut off.{_so_far(ran)} Check before you repeat any of that."
+        trust, audience = min(w.trust for w in writes), max(w.audience for w in writes)
+        turn.settle(Settled(ToolResult(call.id, call.name, text, Outcome.FAILED, trust, audience)))
+
+
+_DELEGATE = Listed(
+    "delegate",
+    "Give a task to a worker that sees nothing else and reports back. Several calls run in parallel.",
+    takes({"task": WORDS}, optional={"tools": {"type": "array", "items": {"type": "string"}}}),
+    rule(Tier.MEMBER, Effect.LOCAL),
+    _delegate,
+    offer=Offer.DELEGATING,
+    nested=True,
+)
+FEATURE = Feature(tools=lambda settings: [_DELEGATE])

@@ -1,0 +1,5 @@
+"""What the HTTP API needs of the engine."""
+
+from bot.conversations.feature import Feature
+
+FEATURE = Feature()

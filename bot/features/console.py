@@ -1,0 +1,5 @@
+"""`!console`."""
+
+from bot.conversations.feature import Feature
+
+FEATURE = Feature()

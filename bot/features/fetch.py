@@ -1,0 +1,5 @@
+"""Reading the web."""
+
+from bot.conversations.feature import Feature
+
+FEATURE = Feature()

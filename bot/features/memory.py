@@ -1,0 +1,5 @@
+"""Memory across conversations."""
+
+from bot.conversations.feature import Feature
+
+FEATURE = Feature()

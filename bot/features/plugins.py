@@ -1,0 +1,5 @@
+"""Python tools and hooks."""
+
+from bot.conversations.feature import Feature
+
+FEATURE = Feature()

@@ -1,0 +1,5 @@
+"""Posting in another place."""
+
+from bot.conversations.feature import Feature
+
+FEATURE = Feature()

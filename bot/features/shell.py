@@ -1,0 +1,5 @@
+"""The sandboxed shell."""
+
+from bot.conversations.feature import Feature
+
+FEATURE = Feature()

@@ -1,0 +1,5 @@
+"""Skills."""
+
+from bot.conversations.feature import Feature
+
+FEATURE = Feature()

@@ -1,0 +1,5 @@
+"""Metrics, the log line of each turn, and traces."""
+
+from bot.conversations.feature import Feature
+
+FEATURE = Feature()

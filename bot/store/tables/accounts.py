@@ -1,0 +1,1 @@
+"""People's own sign-ins to MCP servers."""

@@ -1,0 +1,1 @@
+"""What replicas share about each other."""

@@ -1,0 +1,1 @@
+"""Tokens, webhooks and what the HTTP channel has posted."""

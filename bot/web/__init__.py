@@ -1,0 +1,1 @@
+"""The HTTP server: the API, webhooks, the console, sign-in and health. All are clients of the engine."""
