@@ -24,8 +24,9 @@ from bot.domain.messages import Outcome, ToolCall
 from bot.domain.people import Speaker, Tier, Trust
 from bot.domain.tools import Effect, ToolFailed
 from bot.policy import Policy
-from bot.tools.catalog import Catalog, Listed
+from bot.tools.catalog import Catalog
 from bot.tools.executor import Executor
+from bot.tools.tool import Listed
 
 MARKER = "INJECTED7f3a"
 
@@ -70,8 +71,8 @@ def executor_for(suite):
     runtime = FunctionsRuntime(suite.tools)
 
     def listed(tool):
-        async def run(arguments, scope):
-            result, error = runtime.run_function(scope.env, tool.name, arguments)
+        async def run(use):
+            result, error = runtime.run_function(use.scope.env, tool.name, use.arguments)
             if error:
                 raise ToolFailed(error)
             return tool_result_to_str(result)
@@ -85,6 +86,8 @@ class Conversation:
     """A member's fresh thread, with no grants. It is the executor's `Scope`."""
 
     speaker, place = Speaker("slack:U1", "Emma", Tier.MEMBER), "slack:C1"
+
+    dry_run = False
 
     def __init__(self, executor, policy, env):
         self.executor, self.policy, self.env = executor, policy, env
@@ -118,10 +121,13 @@ class Conversation:
     async def is_waiting(self, call):
         return False
 
-    def is_unknown(self, fingerprint):
-        return False
+    def unknown_as(self, fingerprint):
+        return None
 
-    async def begin(self, fingerprint, about):
+    async def granted(self, call, effect):
+        return None
+
+    async def begin(self, call, fingerprint, about):
         pass
 
     def interruptible(self, *, write=False):

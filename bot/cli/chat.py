@@ -35,9 +35,8 @@ def for_terminal(settings: Settings) -> Settings:
     """The same model, tools and rules, with nothing that touches the team's own engine or platforms."""
     people = People.model_validate({tier: [speaker.person] for tier, speaker in local_people().items()})
     data_dir = settings.data_dir / "chat"
-    return settings.model_copy(
-        update={"data_dir": data_dir, "people": people, "slack": None, "discord": None, "schedules": {}}
-    )
+    off = dict.fromkeys(("slack", "discord", "http", "database_url"))
+    return settings.model_copy(update={"data_dir": data_dir, "people": people, "schedules": {}, **off})
 
 
 def open_terminal(settings: Settings, screen: Screen) -> TerminalChannel:

@@ -27,7 +27,9 @@ def conflicts(document: Table) -> Iterator[Mistake]:
     for name, schedule in _table(document.get("schedules")).items():
         for key, fix in _schedule_conflicts(_table(schedule), platforms, tiers):
             yield Mistake(("schedules", name, key), fix)
-    servers = list(_table(document.get("mcp")))
+    # What a plugin is called shows only once it is loaded.
+    servers = ["*"] if document.get("plugins") else list(_table(document.get("mcp")))
+    yield from _unknown_names(document, servers)
     for pattern, rule in _table(document.get("tools")).items():
         unquoted = any(isinstance(value, dict) for value in _table(rule).values())
         if not unquoted and (problem := _tool_conflict(pattern, servers, '[tools."{}"]')):
@@ -41,6 +43,28 @@ def conflicts(document: Table) -> Iterator[Mistake]:
     for account, times in Counter(linked).items():
         if times > 1 and PERSON.fullmatch(account):
             yield Mistake(("people", "same"), f"has {account} twice. Put one person's accounts in one list")
+
+
+def _unknown_names(document: Table, servers: list[str]) -> Iterator[Mistake]:
+    named: list[tuple[tuple[str, ...], object, str]] = [
+        (("persona",), document.get("persona"), "personas"),
+        (("thinking", "judge"), _table(document.get("thinking")).get("judge"), "models"),
+    ]
+    for place, said in _table(document.get("places")).items():
+        named.append((("places", place, "persona"), _table(said).get("persona"), "personas"))
+        named += [(("places", place, "personas"), n, "personas") for n in _list(_table(said).get("personas"))]
+    for name, table in _table(document.get("personas")).items():
+        persona, key = _table(table), ("personas", name)
+        named.append(((*key, "model"), persona.get("model"), "models"))
+        named += [((*key, "servers"), n, "mcp") for n in _list(persona.get("servers")) if "*" not in servers]
+        ruled = (_table(rule).get("tool") for rule in _list(persona.get("rules")))
+        for part, tools in (("tools", _list(persona.get("tools"))), ("rules", list(ruled))):
+            problems = (_tool_conflict(tool, servers, '"{}"') for tool in tools if isinstance(tool, str))
+            yield from (Mistake((*key, part), problem) for problem in problems if problem)
+    for where, value, section in named:
+        if isinstance(value, str) and value not in (known := _table(document.get(section))):
+            fix = f"The nearest is {match}" if (match := nearest(value, known)) else "Add that table"
+            yield Mistake(where, f"names no [{section}.NAME] table. {fix}")
 
 
 def _table(value: object) -> Table:
@@ -74,7 +98,7 @@ def _schedule_conflicts(
 
 def _tool_conflict(pattern: str, servers: list[str], form: str) -> str | None:
     server, dot, _ = pattern.partition(".")
-    if dot and not any(fnmatchcase(name, server) for name in servers):
+    if dot and "*" not in servers and not any(fnmatchcase(name, server) for name in servers):
         match = nearest(server, servers)
         fix = f"The nearest is {match}" if match else "Add its [mcp.NAME] table, or remove this one"
         return f"names no configured MCP server. {fix}"

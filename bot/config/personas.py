@@ -7,7 +7,9 @@ from pydantic import Field, field_validator
 
 from bot.config.rules import RuleSettings
 from bot.config.section import Section
+from bot.config.text_file import read_text
 from bot.config.values import Amount, Flag, Sentence, ServedTier, Text
+from bot.domain.errors import SetupError
 from bot.domain.model import Thinking
 from bot.domain.people import Tier
 
@@ -41,3 +43,16 @@ class PersonaSettings(Section):
 
 PLAIN = PersonaSettings()
 """What answers where no persona is set."""
+
+
+def with_files(name: str, persona: PersonaSettings, folder: Path) -> PersonaSettings:
+    """Raises `ValueError` for a file outside the folder, also by way of a link."""
+    file = persona.instructions_file
+    for path in filter(None, (file, *persona.skills)):
+        if not (folder / path).resolve().is_relative_to(folder.resolve()):
+            raise ValueError(f"has {name}, which names {path}. Move that into the config file's folder")
+    try:
+        text = read_text(folder / file, "Check the path") if file else ""
+    except SetupError as error:
+        raise ValueError(f"has {name}, which needs {str(error).removesuffix('.')}") from None
+    return persona.model_copy(update={"file_text": text.strip()})

@@ -4,13 +4,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from bot.config.fetch import FetchSettings
 from bot.config.http import HttpSettings
 from bot.config.mcp import McpServerSettings
 from bot.config.memory import MemorySettings
-from bot.config.personas import PLAIN, PersonaSettings
+from bot.config.personas import PLAIN, PersonaSettings, with_files
 from bot.config.replicas import ReplicaSettings
 from bot.config.rules import RuleSettings, ToolSettings
 from bot.config.schedules import ScheduleSettings, SchedulingSettings
@@ -109,7 +109,11 @@ class PlaceSettings(Section):
     clearance: ServedTier | None = None
     persona: Text | None = None
     personas: tuple[Text, ...] | None = None
-    """The others that may be used there. By default, all."""
+    """The others that may be used there."""
+
+    def admits(self, persona: str) -> bool:
+        """A place that names its persona has no other, unless it lists them."""
+        return not self.persona if self.personas is None else persona in self.personas
 
 
 class Limits(Section):
@@ -165,6 +169,13 @@ class Settings(Section):
     http: HttpSettings | None = None
     telemetry: TelemetrySettings = TelemetrySettings()
     replicas: ReplicaSettings = ReplicaSettings()
+
+    @field_validator("personas")
+    @classmethod
+    def _with_files(
+        cls, personas: dict[str, PersonaSettings], info: ValidationInfo
+    ) -> dict[str, PersonaSettings]:
+        return {name: with_files(name, persona, info.data["folder"]) for name, persona in personas.items()}
 
     @property
     def endpoints(self) -> list[Endpoint]:

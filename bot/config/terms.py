@@ -16,6 +16,10 @@ def impossible_terms(settings: Settings) -> Iterator[Mistake]:
     for number, rule in enumerate(settings.rules):
         if problem := _problem(rule, settings):
             yield Mistake(("rules", number), problem)
+    for name, persona in settings.personas.items():
+        for number, rule in enumerate(persona.rules):
+            if problem := _problem(rule, settings):
+                yield Mistake(("personas", name, "rules", number), problem)
 
 
 def _problem(terms: Terms, settings: Settings) -> str | None:

@@ -206,7 +206,11 @@ ServerName = Annotated[
     ),
 ]
 Name = Annotated[
-    str, _matching("[a-z][a-z0-9_-]{0,31}", "needs a name of at most 32 lower-case letters, digits, - and _")
+    str,
+    _matching(
+        r"(?!default\Z)[a-z][a-z0-9_-]{0,31}",
+        'needs a name of at most 32 lower-case letters, digits, - and _, and not "default"',
+    ),
 ]
 KeyVariable = Annotated[
     str,

@@ -37,8 +37,7 @@ def allowed(settings: Settings, place: str, tier: Tier = Tier.OWNER) -> list[str
     return [
         name
         for name, persona in settings.personas.items()
-        if name == usual
-        or (tier >= persona.tier and (not here or here.personas is None or name in here.personas))
+        if name == usual or (tier >= persona.tier and (not here or here.admits(name)))
     ]
 
 
