@@ -8,11 +8,12 @@ from pydantic_core import to_json
 
 from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Image, Outcome, Reply, ToolCall, ToolResult, Usage, UserText
-from bot.domain.model import Fault, ModelError, ModelRequest, ToolSpec
+from bot.domain.model import Fault, ModelError, ModelRequest, Thinking, ToolSpec
 from bot.providers import faults, pictures, portable
 from bot.providers.api import LIMITS, Api, Json, Sdk
 
 _MAX_TOKENS = 16_000
+_BUDGETS = {"low": 1024, "medium": 4096, "high": 12_000}
 _FINISHES = {
     **dict.fromkeys(("end_turn", "tool_use", "stop_sequence"), Finish.COMPLETE),
     "refusal": Finish.REFUSED,
@@ -52,6 +53,17 @@ def _body(endpoint: Endpoint, request: ModelRequest) -> Json:
     return {"model": endpoint.name, "stream": True, "max_tokens": limit} | {
         k: v for k, v in prompt.items() if v
     }
+
+
+def _thinking(endpoint: Endpoint, level: Thinking) -> list[Json]:
+    if level == "off":  # Some models always think, and can only be asked to think little.
+        return [{"thinking": {"type": "disabled"}}, {"output_config": {"effort": "low"}}]
+    adaptive = {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
+    # Models before Claude 4.6 take only a budget, which comes out of the answer's tokens.
+    budget = min(_BUDGETS[level], (endpoint.max_output_tokens or _MAX_TOKENS) * 3 // 4)
+    if budget < _BUDGETS["low"]:
+        return [adaptive]
+    return [adaptive, {"thinking": {"type": "enabled", "budget_tokens": budget}}]
 
 
 def _mark(blocks: list[Json]) -> None:
@@ -172,4 +184,4 @@ def _call(block: Json) -> ToolCall:
     return portable.call(block.get("id"), block["name"], arguments)
 
 
-API = Api("ANTHROPIC_API_KEY", "v1/messages", _connect, _body, _Reader)
+API = Api("ANTHROPIC_API_KEY", "v1/messages", _connect, _body, _Reader, _thinking)

@@ -8,7 +8,7 @@ import httpx2
 
 from bot.config.settings import Endpoint
 from bot.domain.messages import Reply
-from bot.domain.model import ModelRequest
+from bot.domain.model import ModelRequest, Thinking
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -49,3 +49,5 @@ class Api:
     """From a base URL, a key and a timeout. The SDK's own retries must be off."""
     body: Callable[[Endpoint, ModelRequest], Json]
     reader: Callable[[Endpoint], Reader]
+    thinking: Callable[[Endpoint, Thinking], list[Json]]
+    """The ways to ask for a level, best first, as fields of the body. Models differ in which they take."""

@@ -6,7 +6,7 @@ from pydantic_core import to_json
 
 from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Reply, Usage, UserText
-from bot.domain.model import Fault, ModelError, ModelRequest, ToolSpec
+from bot.domain.model import Fault, ModelError, ModelRequest, Thinking, ToolSpec
 from bot.providers import faults, openai_sdk, pictures, portable
 from bot.providers.api import Api, Json
 
@@ -25,6 +25,10 @@ def _body(endpoint: Endpoint, request: ModelRequest) -> Json:
         body["tools"] = [_tool(tool) for tool in request.tools]
     body["messages"] = _messages(endpoint, request)
     return body
+
+
+def _thinking(endpoint: Endpoint, level: Thinking) -> list[Json]:
+    return [{"reasoning_effort": effort} for effort in openai_sdk.efforts(level)]
 
 
 def _tool(tool: ToolSpec) -> Json:
@@ -174,4 +178,4 @@ def _whole(call: _Call) -> bool:
     return call.arguments == "{}" or bool(portable.arguments(call.arguments))
 
 
-API = Api(openai_sdk.KEY_ENV, "chat/completions", openai_sdk.connect, _body, _Reader)
+API = Api(openai_sdk.KEY_ENV, "chat/completions", openai_sdk.connect, _body, _Reader, _thinking)

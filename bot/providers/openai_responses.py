@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Reply, UserText
-from bot.domain.model import ModelRequest, ToolSpec
+from bot.domain.model import ModelRequest, Thinking, ToolSpec
 from bot.providers import faults, openai_sdk, pictures, portable
 from bot.providers.api import Api, Json
 
@@ -24,6 +24,10 @@ def _body(endpoint: Endpoint, request: ModelRequest) -> Json:
         body["instructions"] = request.system
     body["input"] = _input(endpoint, request)
     return body
+
+
+def _thinking(endpoint: Endpoint, level: Thinking) -> list[Json]:
+    return [{"reasoning": {"effort": effort}} for effort in openai_sdk.efforts(level)]
 
 
 def _tool(tool: ToolSpec) -> Json:
@@ -151,4 +155,4 @@ def _kept(items: list[Json]) -> list[Json]:
     return [{key: i[key] for key in ("type", "id") if key in i} if _is_call(i) else i for i in items]
 
 
-API = Api(openai_sdk.KEY_ENV, "responses", openai_sdk.connect, _body, _Reader)
+API = Api(openai_sdk.KEY_ENV, "responses", openai_sdk.connect, _body, _Reader, _thinking)

@@ -4,6 +4,7 @@ import httpx2
 import openai
 
 from bot.domain.messages import Usage
+from bot.domain.model import Thinking
 from bot.providers.api import LIMITS, Json, Sdk
 
 KEY_ENV = "OPENAI_API_KEY"
@@ -15,6 +16,11 @@ def connect(base_url: str | None, key: str, timeout: httpx2.Timeout) -> Sdk:
         api_key=key, base_url=base_url, timeout=timeout, max_retries=0, http_client=http
     )
     return Sdk(client, openai.APIError, "models")
+
+
+def efforts(level: Thinking) -> tuple[str, ...]:
+    """The least that a model takes depends on its generation."""
+    return ("none", "minimal", "low") if level == "off" else (level,)
 
 
 def usage(prompt: int | None, output: int | None, details: Json | None) -> Usage:

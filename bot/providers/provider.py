@@ -1,6 +1,7 @@
-"""One model behind one API: a single attempt at each request."""
+"""One model behind one API: a single attempt at each request, in a form that the model takes."""
 
 import json
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -12,9 +13,11 @@ from pydantic_core import PydanticSerializationError, to_json
 from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Reply
 from bot.domain.model import Fault, ModelError, ModelRequest
-from bot.providers import faults, pictures
+from bot.providers import faults, pictures, portable
 from bot.providers.api import Api, Json
 from bot.providers.stream import read_events
+
+log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 10
 _DETAIL_LENGTH = 500
@@ -28,6 +31,8 @@ class Provider:
         self.has_key = bool(key)
         self._api = api
         self._key = key
+        self._unknown: list[Json] = []
+        """Ways to ask for a thinking level that this model has turned down."""
         timeout = httpx2.Timeout(endpoint.stall_seconds, connect=_CONNECT_SECONDS, pool=None)
         self._sdk = api.connect(endpoint.base_url, key or "none", timeout)
         # Absolute, so that the SDK does not join and parse it again for every request.
@@ -39,8 +44,33 @@ class Provider:
         return str(httpx2.URL(self._url).copy_with(userinfo=b"", query=None))
 
     async def complete(self, request: ModelRequest) -> Reply:
+        """A thinking level is asked for in each way that the API has, and at last left to the model."""
+        ways = self._api.thinking(self.endpoint, request.thinking) if request.thinking else []
+        ways = [way for way in ways if way not in self._unknown]
+        rejected: list[Json] = []
+        for way in [*ways, {}]:
+            try:
+                reply = await self._complete(request, way)
+                break
+            except ModelError as error:
+                if not way or error.fault is not Fault.REJECTED:
+                    raise
+                log.info("Model %s rejected a request with %s: %s", self.endpoint.name, way, error)
+                rejected.append(way)
+        if rejected and not self._history_matters(request):
+            self._unknown += rejected
+        return reply
+
+    def _history_matters(self, request: ModelRequest) -> bool:
+        """Whether a level may be rejected only here: after stored reasoning, or after a call."""
+        replies = [message for message in request.messages if isinstance(message, Reply)]
+        return any(portable.own_blocks(self.endpoint, r) for r in replies) or any(
+            r.calls for r in replies[-1:]
+        )
+
+    async def _complete(self, request: ModelRequest, fields: Json) -> Reply:
         reader = self._api.reader(self.endpoint)
-        async with self.open(request) as response:
+        async with self.open(request, **fields) as response:
             try:
                 await read_events(response, reader, request.on_text)
                 reply = reader.reply()
@@ -50,9 +80,9 @@ class Provider:
         return _settled(reply)
 
     @asynccontextmanager
-    async def open(self, request: ModelRequest) -> AsyncIterator[httpx2.Response]:
+    async def open(self, request: ModelRequest, **fields: object) -> AsyncIterator[httpx2.Response]:
         """The response, unread. Leaving early hangs up, and failures to send or read are `ModelError`s."""
-        content = _encode(self._api.body(self.endpoint, pictures.latest(request)))
+        content = _encode(self._api.body(self.endpoint, pictures.latest(request)) | fields)
         try:
             response = await self._sdk.client.post(
                 self._url, cast_to=httpx2.Response, content=content, stream=True

@@ -39,6 +39,16 @@ def read(body, secret):
     return "\n".join(system), tool_names([(f["name"], f["parameters"]) for f in functions]), items
 
 
+def thinking(body):
+    require("reasoning" not in body and "thinking" not in body, "unknown parameter")
+    return effort(body["reasoning_effort"]) if "reasoning_effort" in body else None
+
+
+def effort(value):
+    require(value in ("none", "minimal", "low", "medium", "high", "xhigh", "max"), "unknown effort")
+    return "off" if value == "none" else value
+
+
 def _image(part):
     require(part["type"] == "image_url", "unknown part")
     return image_at(part["image_url"]["url"])

@@ -49,6 +49,21 @@ def read(body, secret):
     return text_of(system), tool_names([(tool["name"], tool["input_schema"]) for tool in tools]), items
 
 
+def thinking(body):
+    require("reasoning" not in body and "reasoning_effort" not in body, "unknown parameter")
+    effort = body.get("output_config", {}).get("effort")
+    require(effort in (None, "low", "medium", "high", "xhigh", "max"), "unknown effort")
+    match body.get("thinking"):
+        case {"type": "disabled"}:
+            return "off"
+        case {"type": "enabled", "budget_tokens": budget}:
+            require(1024 <= budget < body["max_tokens"], "a budget is from 1024 to below max_tokens")
+            return "low" if budget < 4000 else "medium" if budget < 10_000 else "high"
+        case other:
+            require(other in (None, {"type": "adaptive"}), "unknown thinking type")
+            return effort
+
+
 def _blocks(content):
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     require(all(b["text"].strip() for b in blocks if b["type"] == "text"), "a text block is blank")

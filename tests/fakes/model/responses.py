@@ -43,6 +43,11 @@ def read(body, secret):
     return body.get("instructions") or "", tools, items
 
 
+def thinking(body):
+    require("reasoning_effort" not in body and "thinking" not in body, "unknown parameter")
+    return chat.effort(body["reasoning"]["effort"]) if "reasoning" in body else None
+
+
 def _image(part):
     require(part["type"] == "input_image" and part["detail"] in ("auto", "low", "high"), "unknown part")
     return image_at(part["image_url"])

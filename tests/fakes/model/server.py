@@ -116,7 +116,7 @@ class FakeModel(Server):
         require(body.get("stream") is True, "this server only streams")
         system, tools, items = wire.read(body, self._secret(body["model"]))
         check_history(items)
-        return Seen(body["model"], system, tools, items, body, at)
+        return Seen(body["model"], system, tools, items, body, at, wire.thinking(body))
 
     async def _next_step(self, wire, seen):
         if self.window and seen.tokens > self.window:

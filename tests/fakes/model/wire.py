@@ -57,6 +57,8 @@ class Seen:
     messages: list
     body: dict = field(repr=False)
     at: float
+    thinking: str | None = None
+    """The level asked for: off, minimal, low, medium or high."""
     closed: bool = False
     """The client hung up before the end of the answer."""
     sent: int = 0
