@@ -105,6 +105,10 @@ class App:
             services.toolbox.catalog().report(settings, services.policy)
             engine = self._engine = Engine(services, self._config)
             stack.push_async_callback(engine.close)
+            if settings.http:
+                from bot.web.server import serving
+
+                await stack.enter_async_context(serving(services, settings.http))
             if not self._stopping.is_set():
                 await engine.recover()
                 await self._serve(engine)

@@ -1,0 +1,41 @@
+"""How often one caller may ask."""
+
+from collections.abc import Callable
+from math import ceil
+
+from fastapi import HTTPException, Request
+
+MOST_CALLERS = 10_000
+
+
+class RateLimit:
+    """A minute's requests may come at once. The allowance then comes back evenly."""
+
+    def __init__(self, per_minute: int, now: Callable[[], float]) -> None:
+        self._per_minute = per_minute
+        self._now = now
+        self._rested_at: dict[str, float] = {}
+        """When each caller has the whole allowance again. The latest caller is last."""
+
+    def count(self, caller: str) -> None:
+        now = self._now()
+        rested_at = max(now, self._rested_at.get(caller, now)) + 60 / self._per_minute
+        if (wait := round(rested_at - now - 60, 3)) > 0:
+            raise HTTPException(
+                429,
+                f"More than {self._per_minute} requests a minute. Try again in {ceil(wait)} s.",
+                {"Retry-After": str(ceil(wait))},
+            )
+        self._rested_at.pop(caller, None)
+        self._rested_at[caller] = rested_at
+        if len(self._rested_at) > MOST_CALLERS:
+            del self._rested_at[next(iter(self._rested_at))]
+
+
+def count(request: Request, caller: str | None = None) -> None:
+    """Raises a 429. With no caller, the request counts for its address."""
+    request.app.state.rate_limit.count(caller or (request.client.host if request.client else ""))
+
+
+async def by_address(request: Request) -> None:
+    count(request)

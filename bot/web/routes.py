@@ -1,0 +1,47 @@
+"""Every route, and what is true of them all."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from bot.config.http import HttpSettings
+from bot.conversations.services import Services
+from bot.store.database import StoreUnavailable
+from bot.web import limits, sign_in
+
+BY_ADDRESS = [Depends(limits.by_address)]
+ROUTERS = ((sign_in.router, BY_ADDRESS),)
+"""Each with the rate limit that it does not apply itself."""
+MOST_MISTAKES = 5
+
+
+def build(services: Services, settings: HttpSettings) -> FastAPI:
+    app = FastAPI(
+        title="Threadhand",
+        version=version("threadhand"),
+        openapi_url="/v1/openapi.json",
+        docs_url=None,  # These two load scripts from a CDN.
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        max_body_size=settings.body_bytes,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # A URL may hold a one-time link.
+        exception_handlers={RequestValidationError: _invalid, StoreUnavailable: _unavailable},
+    )
+    app.state.rate_limit = limits.RateLimit(settings.requests_per_minute, services.now)
+    for router, limit in ROUTERS:
+        app.include_router(router(services), dependencies=limit)
+    return app
+
+
+async def _invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
+    """Like every other error, one sentence under `detail`. It repeats no value."""
+    mistakes = (f"{'.'.join(map(str, e['loc']))[:100]}: {e['msg']}" for e in error.errors()[:MOST_MISTAKES])
+    return JSONResponse({"detail": "; ".join(mistakes).encode(errors="replace").decode()}, 422)
+
+
+async def _unavailable(_request: Request, _error: StoreUnavailable) -> JSONResponse:
+    detail = "The database cannot be used just now, and nothing was stored. Try again."
+    return JSONResponse({"detail": detail}, 503, {"Retry-After": "5"})
