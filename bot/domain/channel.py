@@ -71,6 +71,12 @@ class Place:
     """The person, for a one-to-one DM. Their tier then replaces `clearance`."""
     by_readers: bool = False
     """Whether it is also lowered by a reader whom only the config makes a guest."""
+    name: str = ""
+    """A channel's, without the `#`."""
+    within: str | None = None
+    """The workspace or server, if all of its readers are full members of that."""
+    open_to: str | None = None
+    """The workspace or server, if all full members of that can read it."""
 
 
 class Sink(Protocol):
@@ -104,6 +110,15 @@ class Directory(Protocol):
 
     async def direct(self, person: str) -> str:
         """The place that is the bot's DM with the person, opened if need be."""
+
+    async def find(self, written: str) -> list[Thread]:
+        """What a channel's name, with no `#`, or its id, or a link to it or to a thread may mean."""
+
+    async def may_post(self, person: str, thread: Thread) -> bool:
+        """Whether both the person and the bot can read and write there."""
+
+    async def timezone(self, person: str) -> str | None:
+        """The IANA name, if the platform knows it."""
 
     async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
         """Those of these groups (`slack:group:S01`, `discord:role:7`) that the person has in that place."""

@@ -1,5 +1,6 @@
 """Who people are and what they can read, without the privileged members intent."""
 
+import re
 from collections.abc import Callable, Collection
 from functools import partial
 
@@ -10,9 +11,11 @@ from bot.channels.discord.client import Client, Code, Rejected
 from bot.channels.discord.members import ABSENT, FOR_RIGHTS_SECONDS, Members
 from bot.channels.discord.recent import Recent
 from bot.channels.discord.servers import ServerChannel, Servers
-from bot.channels.discord.translate import key_of, role_of, snowflake_of
+from bot.channels.discord.translate import channel_id, key_of, role_of, snowflake_of, thread_of
 from bot.domain.channel import Deactivated, Place
-from bot.domain.people import Speaker, Tier
+from bot.domain.people import Speaker, Thread, Tier
+
+_CHANNEL = re.compile(r"(?:https://[\w.]+/channels/[0-9]+/)?([0-9]{15,20})(?:/([0-9]{15,20}))?/?")
 
 
 class DiscordDirectory:
@@ -51,7 +54,9 @@ class DiscordDirectory:
         where = await self._locate(place)
         if isinstance(where, discord.User):
             return Place(Tier.GUEST, direct_with=key_of(where.id))
-        return Place(self._servers.tiers[where.guild.id])
+        server = str(where.guild.id)
+        open_to = server if names.open_to_all(where) else None
+        return Place(self._servers.tiers[where.guild.id], name=where.name, within=server, open_to=open_to)
 
     async def readers(self, place: str, people: Collection[str]) -> set[str]:
         where = await self._locate(place)
@@ -64,6 +69,32 @@ class DiscordDirectory:
         channel = await self._client.ask(("direct", user.id), lambda: self._client.create_dm(user))
         self._partner_in(channel)
         return key_of(channel.id)
+
+    async def find(self, written: str) -> list[Thread]:
+        await self._client.settled()
+        if link := _CHANNEL.fullmatch(written):
+            opened_on_it = self._servers.cached(int(link[2])) if link[2] else None
+            return [thread_of(opened_on_it or await self._servers.channel(int(link[1])))]
+        every = (c for guild in self._servers.joined() for c in (*guild.text_channels, *guild.threads))
+        return [thread_of(channel) for channel in every if channel.name.lower() == written.lower()]
+
+    async def may_post(self, person: str, thread: Thread) -> bool:
+        where, user = await self._locate(thread.place), snowflake_of(person)
+        if isinstance(where, discord.User):
+            return where.id == user and not thread.id
+        # The thread's id alone decides where a post goes, so it must be one of that place.
+        inner = await self._servers.channel(channel_id(thread))
+        if thread.id and thread_of(inner) != thread:
+            return False
+        member = await self._members.get(where.guild, user, FOR_RIGHTS_SECONDS)
+        if not member or (isinstance(inner, discord.Thread) and inner.locked):
+            return False
+        rights = (where.permissions_for(member), where.permissions_for(where.guild.me))
+        writes = all(right.send_messages_in_threads if thread.id else right.send_messages for right in rights)
+        return writes and await self._reads(where, user)
+
+    async def timezone(self, person: str) -> str | None:
+        return None
 
     async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
         roles = {role: key for key in among if (role := role_of(key))}

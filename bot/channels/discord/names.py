@@ -42,6 +42,13 @@ def known_to_readers(channel: ServerChannel, place: ServerChannel) -> bool:
         return True
     if isinstance(channel, discord.Thread):
         return not channel.is_private() and bool(channel.parent and known_to_readers(channel.parent, place))
+    return open_to_all(channel)
+
+
+def open_to_all(channel: ServerChannel) -> bool:
+    """Whether everyone in its server can read it."""
+    if isinstance(channel, discord.Thread):
+        return not channel.is_private() and bool(channel.parent and open_to_all(channel.parent))
     hidden_from_some = any(rule.view_channel is False for rule in channel.overwrites.values())
     return channel.permissions_for(channel.guild.default_role).view_channel and not hidden_from_some
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections import deque
 from collections.abc import Callable, Collection
 from functools import partial
@@ -12,7 +13,7 @@ from bot.channels.slack.cache import Cache
 from bot.channels.slack.incoming import key
 from bot.channels.slack.installation import Identity, Installation
 from bot.domain.channel import Deactivated, Place, Refused, TryLater
-from bot.domain.people import Speaker, Tier, id_of
+from bot.domain.people import Speaker, Thread, Tier, id_of
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,9 @@ PATIENCE_SECONDS = 10
 ROSTER_PATIENCE_SECONDS = 60
 NAMES_PER_MINUTE = 30
 """Anyone can fill a message with ids, and look-ups that decide rights share the same rate limits."""
+_CHANNEL = re.compile(r"[CGD](?=.*[0-9])[A-Z0-9]{2,}")
+_LINK = re.compile(r"https://[\w.-]+/archives/([CGD][A-Z0-9]+)(?:/p([0-9]{10})([0-9]{6}))?/?(?:\?.*)?")
+_IN_THREAD = re.compile(r"[?&;]thread_ts=([0-9]{10}\.[0-9]{6})")
 
 
 class SlackDirectory:
@@ -41,7 +45,16 @@ class SlackDirectory:
         self._directs = Cache(self._open_direct, FRESH_SECONDS, now)
         self._roster = Cache(self._fetch_roster, ROSTER_SECONDS, now)
         self._groups = Cache(self._fetch_group, FRESH_SECONDS, now)
-        self._caches = (self._users, self._channels, self._members, self._directs, self._roster, self._groups)
+        self._joined = Cache(self._fetch_joined, FRESH_SECONDS, now)
+        self._caches = (
+            self._users,
+            self._channels,
+            self._members,
+            self._directs,
+            self._roster,
+            self._groups,
+            self._joined,
+        )
         self._demoted: set[str] = set()
         """People whom the roster may wrongly vouch for."""
 
@@ -59,9 +72,11 @@ class SlackDirectory:
         if channel.get("is_im"):
             return Place(Tier.GUEST, direct_with=key(channel["user"]))
         shared = channel.get("is_ext_shared") or channel.get("is_pending_ext_shared")
+        name, team = channel.get("name", ""), (await self._installation.identity()).team
+        open_to = None if channel.get("is_private", True) else team
         if shared or not await self._only_members_read(id_of(place)):
-            return Place(Tier.GUEST)
-        return Place(Tier.MEMBER, by_readers=True)
+            return Place(Tier.GUEST, name=name, open_to=open_to)
+        return Place(Tier.MEMBER, by_readers=True, name=name, within=team, open_to=open_to)
 
     async def readers(self, place: str, people: Collection[str]) -> set[str]:
         members = await self._members.get(id_of(place))
@@ -69,6 +84,29 @@ class SlackDirectory:
 
     async def direct(self, person: str) -> str:
         return key(await self._directs.get(id_of(person)))
+
+    async def find(self, written: str) -> list[Thread]:
+        if link := _LINK.fullmatch(written):
+            reply = _IN_THREAD.search(written)
+            return [Thread(key(link[1]), reply[1] if reply else f"{link[2]}.{link[3]}" if link[2] else "")]
+        if _CHANNEL.fullmatch(written):
+            return [Thread(key(written))]
+        return [Thread(key(id)) for name, id in await self._joined.get("") if name == written.lower()]
+
+    async def may_post(self, person: str, thread: Thread) -> bool:
+        channel, user = await self._channels.get(id_of(thread.place)), id_of(person)
+        if channel.get("is_im"):
+            return bool(channel["user"] == user)
+        if channel.get("is_archived") or channel.get("is_read_only") or channel.get("is_member") is False:
+            return False
+        if only := channel.get("properties", {}).get("posting_restricted_to"):
+            admin = "admin" in only.get("type", ()) and (await self._users.get(user)).get("is_admin")
+            if not (admin or user in only.get("user", ())):
+                return False
+        return bool(await self.readers(thread.place, [person]))
+
+    async def timezone(self, person: str) -> str | None:
+        return (await self._users.get(id_of(person))).get("tz")
 
     async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
         ours = [group for group in among if group.startswith(GROUP)]
@@ -91,6 +129,9 @@ class SlackDirectory:
         match event:
             case {"type": "member_joined_channel" | "member_left_channel", "channel": channel}:
                 self._members.forget(channel)
+                if event.get("user") == me.user:
+                    self._channels.forget(channel)
+                    self._joined.clear()
             case {"type": "channel_shared" | "channel_unshared", "channel": channel}:
                 self._channels.forget(channel)
                 self._members.forget(channel)
@@ -171,6 +212,14 @@ class SlackDirectory:
 
     async def _fetch_members(self, id: str) -> frozenset[str]:
         return frozenset(await collect(self._call, "conversations.members", "members", channel=id, limit=999))
+
+    async def _fetch_joined(self, _: str) -> list[tuple[str, str]]:
+        """The name and id of each channel that the bot is in."""
+        kinds = "public_channel,private_channel"
+        found = await collect(
+            self._call, "users.conversations", "channels", types=kinds, exclude_archived=True, limit=999
+        )
+        return [(channel["name"], channel["id"]) for channel in found]
 
     async def _open_direct(self, user: str) -> str:
         return str((await self._call("conversations.open", users=user))["channel"]["id"])

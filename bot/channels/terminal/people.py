@@ -41,6 +41,15 @@ class LocalDirectory:
     async def direct(self, person: str) -> str:
         return THREAD.place
 
+    async def find(self, written: str) -> list[Thread]:
+        return [THREAD] if written == id_of(THREAD.place) else []
+
+    async def may_post(self, person: str, thread: Thread) -> bool:
+        return id_of(person) in self.people
+
+    async def timezone(self, person: str) -> str | None:
+        return None
+
     async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
         return set()
 
