@@ -75,12 +75,13 @@ async def test_a_personas_rules_and_budget_only_narrow(new_team, world):
 @one_platform
 async def test_an_edited_persona_applies_from_the_next_turn_also_on_another_provider(new_team, world):
     (file := world.folder / "brief.md").write_text("\ufeffBe brief.\r\n")
+    world.env |= (other := FakeModel("anthropic")).env
     await world.start(personas={"aide": {"instructions_file": "brief.md"}}, persona="aide")
     talk = new_team.thread()
     await talk.exchange(new_team.ann, "Look", talk.search("x"), "Found one.")
     assert talk.requests[0].system.endswith("Be brief.")
 
-    async with FakeModel("anthropic") as other:
+    async with other:
         other.respond = world.model.respond
         file.write_text("Be thorough.")
         model = from_text(other.config, world.file).model.model_dump(exclude_defaults=True)
