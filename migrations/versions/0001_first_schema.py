@@ -162,6 +162,25 @@ def upgrade() -> None:
     op.create_index("outbox_by_label", "outbox", ["label"])
     op.create_index("outbox_by_state", "outbox", ["state", "conversation"])
     op.create_table(
+        "plugin_values",
+        sa.Column("plugin", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("conversation", Id, nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("trust", sa.Integer(), nullable=False),
+        sa.Column("audience", sa.Integer(), nullable=False),
+        sa.Column("written_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("plugin", "scope", "key"),
+    )
+    op.create_index("plugin_values_by_age", "plugin_values", ["written_at"])
+    op.create_index("plugin_values_by_conversation", "plugin_values", ["conversation"])
+    op.create_table(
         "results",
         sa.Column("conversation", Id, nullable=False),
         sa.Column("call_id", sa.Text(), nullable=False),
