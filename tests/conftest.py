@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from tests import postgres as pg
+from tests.needs import need
+
 attempts = []
 
 
@@ -33,3 +36,37 @@ def outside_attempts():
     yield attempts
     tried, attempts[:] = list(attempts), []
     assert not tried, f"tried to reach {tried}"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A server for all the tests of this worker."""
+    need(pg.programs(), "PostgreSQL's server programs")
+    with pg.Server() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """A database of this test's own, with the tables in it."""
+    with postgres.database() as url:
+        yield url
+
+
+@pytest.fixture
+def database_url(request):
+    """For `open_database`: None, which is SQLite, unless TEST_DATABASE=postgresql."""
+    return request.getfixturevalue("postgres_url") if pg.CHOSEN else None
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def each_database_url(request):
+    """The test runs once on each."""
+    return request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
+
+
+@pytest.fixture(autouse=pg.CHOSEN)
+def story_on_postgres(request):
+    if "world" in request.fixturenames:
+        url = request.getfixturevalue("postgres_url")
+        request.getfixturevalue("world").configure(database_url=url)

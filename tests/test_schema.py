@@ -8,12 +8,12 @@ from bot.store.schema import REVISIONS
 from bot.store.tables import metadata
 
 
-async def test_the_migrations_build_the_tables_that_the_code_expects(tmp_path):
+async def test_the_migrations_build_the_tables_that_the_code_expects(tmp_path, each_database_url):
     def differences(conn):
         context = MigrationContext.configure(conn, opts={"version_table": "threadhand_version"})
         return compare_metadata(context, metadata)
 
-    async with open_database(tmp_path) as db:
+    async with open_database(tmp_path, each_database_url) as db:
         assert await db.run(differences) == []
 
 

@@ -7,37 +7,42 @@ twice, when another in its batch fails, so it must change nothing but the databa
 
 import asyncio
 import logging
+import os
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    closing,
+    contextmanager,
+    suppress,
+)
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, cast
 
 import aiosqlite
 from sqlalchemy import Connection, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError, OperationalError
 
+from bot.config.environment import expand
+from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.workers import Workers, backoff
-from bot.store.files import DATABASE, engine_lock
+from bot.store.files import DATABASE, engine_lock, make_folder
 from bot.store.schema import revision_of, upgrade
+from bot.store.session import Done, Link, P, T, Work, run_all
+from bot.store.session import Session as Session
+from bot.store.session import StoreUnavailable as StoreUnavailable
 from bot.store.signals import Erased, Signal
 
 log = logging.getLogger(__name__)
-P = ParamSpec("P")
-T = TypeVar("T")
-Work = Callable[[Connection], Any]
-Done = tuple[Any, Exception | None, list[Signal]]
 
 # Under Slack's three seconds, so that a locked database fails an event before Slack gives up on it.
 BUSY_SECONDS = 2
 PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
-
-
-class StoreUnavailable(Exception):
-    """The disk is full or the database is locked. Nothing was stored."""
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -46,7 +51,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(path, BUSY_SECONDS, isolation_level=None)
 
 
-class Session:
+class _Sqlite:
     """One connection, with SQLAlchemy Core on it. It blocks, and stays on the thread that made it."""
 
     def __init__(self, raw: sqlite3.Connection) -> None:
@@ -83,12 +88,9 @@ class Session:
             return [self.run_batch([work])[0] for work in batch]
 
     def _commit(self, batch: list[Work]) -> list[Done]:
-        done: list[Done] = []
         with self._core.begin():
             self._raw.execute("BEGIN IMMEDIATE")
-            for work in batch:
-                signals = self._core.info["signals"] = []
-                done.append((work(self._core), None, signals))
+            done = run_all(self._core, batch)
         if self._holds_erased or any(isinstance(signal, Erased) for *_, sent in done for signal in sent):
             self.drop_old_pages()
         return done
@@ -133,7 +135,7 @@ class _Link(aiosqlite.Connection):
         return cast(T, await self._execute(function))  # type: ignore[no-untyped-call]
 
     def prepare(self) -> None:
-        self.session = Session(self._conn)
+        self.session = _Sqlite(self._conn)
         try:
             self.session.run(upgrade)
         except Exception:
@@ -153,8 +155,10 @@ def _unusable(path: Path, error: Exception) -> SetupError:
 
 
 class Database:
-    def __init__(self, link: _Link) -> None:
+    def __init__(self, link: Link, *, shared: bool = False) -> None:
         self._link = link
+        self.shared = shared
+        """Whether other replicas may be using it."""
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
         self._committer: Workers[str] = Workers("database", self._commit_waiting)
         self.on_signal: Callable[[Signal], None] = lambda signal: None
@@ -208,9 +212,38 @@ class Database:
         await self._link.call(self._link.session.release)
 
 
+def url_of(settings: Settings, env: Mapping[str, str] = os.environ) -> str | None:
+    """None for SQLite. A variable that is not set gives an empty URL, which is refused."""
+    return None if settings.database_url is None else expand(settings.database_url, env)
+
+
+def open_database(data_dir: Path, url: str | None = None) -> AbstractAsyncContextManager[Database]:
+    """The engine's database, migrated."""
+    return _open_sqlite(data_dir) if url is None else _open_postgres(data_dir, url)
+
+
 @asynccontextmanager
-async def open_database(data_dir: Path, url: str | None = None) -> AsyncIterator[Database]:
-    """The engine's database, migrated, and held against a second engine."""
+async def _open_postgres(data_dir: Path, url: str) -> AsyncIterator[Database]:
+    from bot.store import postgres
+
+    make_folder(data_dir)
+    with closing(postgres.Link(url)) as link:
+        database, loop = Database(link, shared=True), asyncio.get_running_loop()
+        link.session.hear = lambda signal: loop.call_soon_threadsafe(database.on_signal, signal)
+        try:
+            await link.call(link.session.migrate)
+        except postgres.FAULTS as error:
+            raise postgres.unusable(error) from None
+        try:
+            yield database
+        finally:
+            link.session.patient = False
+            await database.close()
+
+
+@asynccontextmanager
+async def _open_sqlite(data_dir: Path) -> AsyncIterator[Database]:
+    """Held against a second engine."""
     path = data_dir / DATABASE
     with engine_lock(data_dir):
         link = _Link(path)
@@ -229,16 +262,34 @@ async def open_database(data_dir: Path, url: str | None = None) -> AsyncIterator
             await link.close()
 
 
+def database_of(settings: Settings) -> AbstractContextManager[Session]:
+    """The configured database, for a command that works whether or not an engine is running."""
+    return beside_engine(settings.data_dir, url_of(settings))
+
+
+def beside_engine(data_dir: Path, url: str | None = None) -> AbstractContextManager[Session]:
+    return _beside_sqlite(data_dir) if url is None else _beside_postgres(url)
+
+
 @contextmanager
-def beside_engine(data_dir: Path) -> Iterator[Session]:
-    """The database, for a command that works whether or not an engine is running."""
+def _beside_postgres(url: str) -> Iterator[Session]:
+    from bot.store import postgres
+
+    with postgres.session_at(url) as session:
+        if not session.revision():
+            raise SetupError("The database at database_url is empty. Check it, or start Threadhand once.")
+        yield session
+
+
+@contextmanager
+def _beside_sqlite(data_dir: Path) -> Iterator[Session]:
     path = data_dir / DATABASE
     missing = SetupError(f"There is no database in {data_dir} yet. Check data_dir in the config.")
     if not path.is_file():
         raise missing
     try:
         with closing(_connect(path)) as raw:
-            session = Session(raw)
+            session = _Sqlite(raw)
             try:
                 with session.snapshot() as conn:
                     if not revision_of(conn):

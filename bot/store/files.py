@@ -12,12 +12,26 @@ DATABASE = "threadhand.db"
 LOCK = "threadhand.lock"
 
 
+def unusable_folder(data_dir: Path, error: OSError) -> SetupError:
+    return SetupError(
+        f"The data folder {data_dir} cannot be used: {error.strerror}. "
+        "Set data_dir to a folder that this user can write."
+    )
+
+
+def make_folder(data_dir: Path) -> None:
+    try:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise unusable_folder(data_dir, error) from None
+
+
 @contextmanager
 def engine_lock(data_dir: Path) -> Iterator[None]:
     """Held by the one engine that may use the folder. The system frees it when the process dies."""
     lock = FileLock(data_dir / LOCK, blocking=False, mode=0o600)
+    make_folder(data_dir)
     try:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
         raise SetupError(
@@ -25,10 +39,7 @@ def engine_lock(data_dir: Path) -> Iterator[None]:
             "Stop it first, or give this one its own data_dir."
         ) from None
     except OSError as error:
-        raise SetupError(
-            f"The data folder {data_dir} cannot be used: {error.strerror}. "
-            "Set data_dir to a folder that this user can write."
-        ) from None
+        raise unusable_folder(data_dir, error) from None
     try:
         yield
     finally:

@@ -7,6 +7,7 @@ from bot.domain.errors import SetupError
 
 # Named here so that an ordinary start need not load Alembic. A test keeps it equal to migrations/.
 REVISIONS = ("0001",)
+_ELSEWHERE = {"sqlite": "data_dir to another folder", "postgresql": "database_url to an empty one"}
 
 
 def revision_of(conn: Connection) -> str | None:
@@ -15,7 +16,7 @@ def revision_of(conn: Connection) -> str | None:
     if not tables:
         return None
     if "threadhand_version" not in tables:
-        raise SetupError("The database is not Threadhand's. Set data_dir to another folder.")
+        raise SetupError(f"The database is not Threadhand's. Set {_ELSEWHERE[conn.dialect.name]}.")
     revision: str = conn.execute(text("SELECT version_num FROM threadhand_version")).scalar_one()
     if revision not in REVISIONS:
         raise SetupError(

@@ -91,6 +91,8 @@ Signal = (
     | Erased
     | Notice
 )
+LOCAL = (Opened, UrgentWaiting, PostDue)
+"""The process that commits these acts on them itself. All others reach every replica."""
 
 
 def emit(conn: Connection, signal: Signal) -> None:
