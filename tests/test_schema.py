@@ -8,10 +8,14 @@ from bot.store.schema import REVISIONS
 from bot.store.tables import metadata
 
 
+def is_not_the_search_index(name, *_):
+    return not (name or "").startswith("memory_index")
+
+
 async def test_the_migrations_build_the_tables_that_the_code_expects(tmp_path, each_database_url):
     def differences(conn):
-        context = MigrationContext.configure(conn, opts={"version_table": "threadhand_version"})
-        return compare_metadata(context, metadata)
+        options = {"version_table": "threadhand_version", "include_name": is_not_the_search_index}
+        return compare_metadata(MigrationContext.configure(conn, opts=options), metadata)
 
     async with open_database(tmp_path, each_database_url) as db:
         assert await db.run(differences) == []

@@ -40,6 +40,7 @@ class Kind(StrEnum):
     RELOADED = auto()
     FORGOTTEN = auto()
     ERASED = auto()
+    MEMORY = auto()
 
 
 @dataclass(frozen=True, slots=True)

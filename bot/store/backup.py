@@ -12,7 +12,7 @@ from sqlalchemy import URL, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from bot.domain.errors import SetupError
-from bot.store.files import DATABASE, LOCK, engine_lock
+from bot.store.files import DATABASE, LOCK, SIGN_IN_KEY, engine_lock
 from bot.store.schema import revision_of
 
 SET_ASIDE = "before-restore-"
@@ -69,7 +69,8 @@ def _snapshot(database: Path, copy: Path) -> Path:
 
 
 def _contents(data_dir: Path) -> list[Path]:
-    return [entry for entry in data_dir.iterdir() if not entry.name.startswith((LOCK, SET_ASIDE, STAGING))]
+    apart = (LOCK, SET_ASIDE, STAGING, SIGN_IN_KEY)
+    return [entry for entry in data_dir.iterdir() if not entry.name.startswith(apart)]
 
 
 def restore(source: Path, data_dir: Path) -> Path | None:

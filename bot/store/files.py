@@ -10,6 +10,8 @@ from bot.domain.errors import SetupError
 
 DATABASE = "threadhand.db"
 LOCK = "threadhand.lock"
+SIGN_IN_KEY = "sign-in.key"
+"""Left out of a backup, which holds what it encrypts."""
 
 
 def unusable_folder(data_dir: Path, error: OSError) -> SetupError:
