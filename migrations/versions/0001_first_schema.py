@@ -46,6 +46,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_table(
+        "receipts",
+        sa.Column("session", sa.Text(), nullable=False),
+        sa.Column("batch", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("session"),
+    )
+    op.create_table(
+        "replicas",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "schedules",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("timing", sa.Text(), nullable=False),
@@ -138,6 +151,15 @@ def upgrade() -> None:
     )
     op.create_index("inbox_by_conversation", "inbox", ["state", "conversation"])
     op.create_index("inbox_by_person", "inbox", ["state", "person"])
+    op.create_table(
+        "leases",
+        sa.Column("epoch", Id, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("replica", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["replica"], ["replicas.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("epoch"),
+        sa.UniqueConstraint("key"),
+    )
     op.create_table(
         "outbox",
         sa.Column("id", Id, nullable=False),
