@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -14,6 +14,8 @@ from bot.domain import voice
 from bot.domain.channel import History, NoDownload
 from bot.domain.chat import Attachment, MessageRef
 from bot.domain.messages import Image
+from bot.store import folders
+from bot.tools import reading
 from bot.tools.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -37,19 +39,23 @@ async def fetch(
         return _TOO_LARGE
     file, found = None, cast(Fetched | Unreadable, Unreadable(voice.DOWNLOAD_FAILED))
     try:
-        if workspace.is_full():
+        if await asyncio.to_thread(replace(workspace, lasting=None).room) <= attachment.size:
             return Unreadable(voice.WORKSPACE_FULL)
-        file = workspace.create(attachment.name)
+        file = workspace.scratch()
         async with asyncio.timeout(DOWNLOAD_SECONDS):
             whole = await _save(history.download(ref, attachment), file)
-        found = await _read(file, workspace) if whole else _TOO_LARGE
+        if not whole:
+            return _TOO_LARGE
+        content = await asyncio.to_thread(file.read_bytes)
+        file = workspace.adopt(file, attachment.name)
+        found = await _read(file, content, workspace)
     except NoDownload as refusal:
         found = Unreadable(voice.NOT_DOWNLOADED[refusal.why])
     except Exception as error:  # noqa: BLE001 - the message is answered without it
         log.warning("An attachment could not be fetched: %s", type(error).__name__)
     finally:
         if file and isinstance(found, Unreadable):
-            file.unlink()
+            folders.unlink(workspace.data_dir, workspace.stored(file))
     return found
 
 
@@ -65,10 +71,10 @@ async def _save(chunks: AsyncIterator[bytes], file: Path) -> bool:
     return True
 
 
-async def _read(file: Path, workspace: Workspace) -> Fetched | Unreadable:
-    readable = workspace.readable(file)
+async def _read(file: Path, content: bytes, workspace: Workspace) -> Fetched | Unreadable:
+    found, readable = await reading.digest(workspace, file.name, content)
     paths = workspace.stored(file), workspace.stored(readable)
-    match found := await documents.digest(file, file.name, readable):
+    match found:
         case Document():
             return Fetched(
                 file.name, f"{found.description}; {found.length:,} characters for read_file", paths

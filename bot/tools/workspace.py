@@ -1,16 +1,26 @@
-"""A conversation's files. None is ever overwritten, so the log and the outbox can point at them."""
+"""A conversation's files: a folder that tools may change, and copies that nothing changes."""
 
+import fcntl
+import os
 import re
-from dataclasses import dataclass
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from hashlib import sha256
 from itertools import count
 from pathlib import Path, PurePosixPath
+from secrets import token_hex
+from typing import BinaryIO
 
 from bot.config.workspace import WorkspaceSettings
+from bot.domain.people import Tier
+from bot.domain.tools import ToolFailed
+from bot.store import folders
 
 _DEFAULTS = WorkspaceSettings()
-MOST_BYTES = 500 * 2**20
-_LONGEST_NAME = 60
-"""In characters. At four bytes each, it stays within what file systems allow."""
+_LONGEST_NAME = 50
+"""In characters. At four bytes each, and with a prefix, it stays within what file systems allow."""
+FULL = "The workspace is full. Delete files, or have the speaker start a new thread."
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,39 +35,118 @@ class Workspace:
 
     @property
     def _all_eras(self) -> Path:
-        return self.data_dir / "files" / str(self.conversation)
+        return folders.of_conversation(self.data_dir, self.conversation)
 
     @property
-    def _root(self) -> Path:
+    def _base(self) -> Path:
+        if self.lasting:
+            return folders.of_lasting(self.data_dir) / self.lasting
         return self._all_eras / str(self.era)
 
-    def find(self, name: str) -> Path | None:
-        file = self._root / "workspace" / _safe(name)
-        return file if file.is_file() else None
+    def _own(self, name: str) -> Path:
+        (folder := self._all_eras / str(self.era) / name).mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
 
-    def create(self, name: str) -> Path:
-        """A new, empty file, with a name like the given one."""
-        wanted = self._root / "workspace" / _safe(name)
-        wanted.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        names = (wanted if n == 1 else wanted.with_stem(f"{wanted.stem[:40]}-{n}") for n in count(1))
-        file = next(file for file in names if not file.exists())
-        file.touch(mode=0o600, exist_ok=False)
-        return file
+    @property
+    def own(self) -> Path:
+        """Where attachments arrive. It is `root` too, unless the workspace is a lasting one."""
+        return self._own("workspace")
 
-    def readable(self, file: Path) -> Path:
-        """Where the form that a model reads is kept: the text of a document, or a picture made small."""
-        (folder := self._root / "readable").mkdir(mode=0o700, exist_ok=True)
-        return folder / file.name
+    @property
+    def root(self) -> Path:
+        """Made on demand, with its seed files. Open what is in it only through `store.folders`."""
+        root, seeded = self._base / "workspace", self._base / "seeded"
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not seeded.exists():
+            with folders.inside(self._base, ()) as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if self.settings.seed and not seeded.exists():
+                    _sow(self.config_folder / self.settings.seed, root)
+                seeded.touch()
+        return root
+
+    @property
+    def audience(self) -> Tier:
+        """The narrowest of any conversation that could write to a lasting workspace."""
+        marked = (tier for tier in Tier if self.lasting and (self._base / f"audience-{tier}").exists())
+        return max(marked, default=Tier.GUEST)
+
+    def entered(self, clearance: Tier, writer: Tier = Tier.GUEST) -> "Workspace":
+        """The one to use in a place of that clearance. `writer` is the audience of what may get written.
+
+        A lasting workspace that holds too much for the place gives way to the conversation's own.
+        """
+        if self.audience > clearance:
+            return replace(self, lasting=None)
+        if self.lasting and writer > self.audience:
+            self._base.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self._base / f"audience-{writer}").touch()
+        return self
+
+    def scratch(self, name: str = "") -> Path:
+        """An unused path that no sandbox can reach."""
+        return self._own("kept") / f"{token_hex(8)}-{safe_name(name)}"
+
+    def keep(self, name: str, content: bytes | BinaryIO, *, spare: int = 0) -> str:
+        """A copy that never changes, as the store refers to it. It blocks, and may raise `ToolFailed`."""
+        size = len(content) if isinstance(content, bytes) else os.fstat(content.fileno()).st_size
+        if size + spare > replace(self, lasting=None).room():
+            raise ToolFailed(FULL)
+        copy = self.scratch(name)
+        with copy.open("xb") as out:
+            if isinstance(content, bytes):
+                out.write(content)
+            else:  # No more than it had, as something may be appending to it.
+                while block := content.read(min(1 << 20, size - out.tell())):
+                    out.write(block)
+            out.flush()
+            os.fsync(out.fileno())
+        return self.stored(copy)
+
+    def as_version(self, kept: str, name: str, turn: int) -> str:
+        """Make a copy the turn's version of that file, in place of any that the same turn made before."""
+        version = self._own("kept") / f"{turn}-{sha256(os.fsencode(name)).hexdigest()[:16]}-{safe_name(name)}"
+        return self.stored((self.data_dir / kept).replace(version))
+
+    def adopt(self, file: Path, name: str) -> Path:
+        """Put a scratch file among the conversation's own, under an unused name like the given one."""
+        wanted = self.own / safe_name(name)
+        for n in count(1):
+            free = wanted if n == 1 else wanted.with_stem(f"{wanted.stem[:30]}-{n}")
+            with suppress(FileExistsError), folders.inside(self.own, ()) as fd:
+                os.close(os.open(free.name, os.O_CREAT | os.O_EXCL, 0o600, dir_fd=fd))
+                break
+        return file.replace(free)
+
+    def readable(self, fingerprint: str) -> Path:
+        """Where a document's text is kept."""
+        return self._own("readable") / fingerprint
 
     def stored(self, file: Path) -> str:
         """How the store refers to a file, so that the data folder can move."""
         return file.relative_to(self.data_dir).as_posix()
 
-    def is_full(self) -> bool:
-        return sum(file.stat().st_size for file in self._all_eras.glob("*/*/*")) >= MOST_BYTES
+    def room(self) -> int:
+        """Bytes left of the quota. Negative past it, and with too many files or too deep a folder."""
+        left = self.settings.megabytes << 20
+        for number, found in enumerate(folders.walk(self._base if self.lasting else self._all_eras), 1):
+            if number > self.settings.files or len(found.parts) >= folders.DEEPEST:
+                return -1
+            left -= max(found.stat.st_size, 512 * found.stat.st_blocks) if found.is_file else 0
+        return left
 
 
-def _safe(name: str) -> str:
+def _sow(seed: Path, root: Path) -> None:
+    """No command has run in `root` yet. An attachment that is there already keeps its name."""
+    for found in folders.walk(seed):
+        if found.is_file and not os.path.lexists(copy := root / found.name):
+            with suppress(FileExistsError, NotADirectoryError):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(seed / found.name, copy)
+                copy.chmod(found.stat.st_mode & 0o700 | 0o600)
+
+
+def safe_name(name: str) -> str:
     """One path component that is not hidden. Applying it twice changes nothing."""
     path = PurePosixPath(re.sub(r"[^\w .()+-]", "_", name).strip(" .") or "file")
     suffix = path.suffix[:10]

@@ -84,17 +84,17 @@ async def test_a_name_reaches_no_other_file(team, world):
     await mine.ask(team.ann, "Peek", *(Call("read_file", name=name) for name in names), "No.", files=files)
     await mine.shows("No.")
     assert mine.results == ["This conversation has no file of that name."] * len(names)
-    assert {file.parent.name for file in world.folder.rglob("*up.txt")} == {"workspace", "readable"}
+    assert {file.parent.name for file in world.folder.rglob("*up.txt")} == {"workspace"}
 
 
 async def test_the_model_writes_and_posts_a_file_and_forget_erases_it(team, world):
     talk = team.thread()
     write = Call("write_file", name="out.csv", text="a,b\n1,2\n")
-    steps = write, write, Call("post_file", name="out-2.csv"), Call("post_file", name="in.png"), "There."
+    steps = write, write, Call("post_file", name="out.csv"), Call("post_file", name="in.png"), "There."
     await talk.ask(team.ann, "Export it", *steps, files={"in.png": picture()})
     await talk.shows("There.")
-    assert talk.results[:2] == ["Saved as out.csv.", "Saved as out-2.csv."]
-    assert [p.files for p in talk.posts if p.files] == [{"out-2.csv": "a,b\n1,2\n"}, {"in.png": picture()}]
+    assert talk.results[:2] == ["Saved as out.csv."] * 2
+    assert [p.files for p in talk.posts if p.files] == [{"out.csv": "a,b\n1,2\n"}, {"in.png": picture()}]
 
     await talk.say(team.ann, "!forget")
     await talk.shows(voice.FORGOTTEN)

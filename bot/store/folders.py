@@ -1,0 +1,178 @@
+"""Folders in which a sandbox may have put anything, and may be swapping it right now.
+
+Every step is relative to an open folder and follows no link, so nothing here leaves the folder that it was
+given. Nothing blocks on a pipe, and a mode that shuts the owner out is mended on the way.
+"""
+
+import errno
+import json
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from secrets import token_hex
+from typing import BinaryIO
+
+DEEPEST = 64
+"""A walk lists folders at this depth, and does not enter them."""
+_SHARED = "shared.jsonl"
+_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    parts: tuple[str, ...]
+    stat: os.stat_result
+    parent: int
+    """The open folder that holds it, until the walk goes on."""
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.parts)
+
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.stat.st_mode)
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.stat.st_mode)
+
+
+def of_conversation(data_dir: Path, conversation: int) -> Path:
+    return data_dir / "files" / str(conversation)
+
+
+def of_lasting(data_dir: Path) -> Path:
+    return data_dir / "files" / "lasting"
+
+
+def _open(name: str | Path, parent: int | None, *, folder: bool) -> int:
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | (os.O_DIRECTORY if folder else 0)
+    mode, needed = os.lstat(name, dir_fd=parent).st_mode, 0o700 if folder else 0o400
+    if mode & needed != needed:
+        with suppress(NotImplementedError, ValueError, PermissionError):  # A link by now, or not ours.
+            os.chmod(name, stat.S_IMODE(mode) | needed, dir_fd=parent, follow_symlinks=False)
+    return os.open(name, flags, dir_fd=parent)
+
+
+@contextmanager
+def _folder(name: str | Path, parent: int | None = None) -> Iterator[int]:
+    fd = _open(name, parent, folder=True)
+    try:
+        yield fd
+    finally:
+        os.close(fd)
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _GONE:
+            raise
+
+
+@contextmanager
+def inside(root: Path, parts: Sequence[str], *, make: bool = False) -> Iterator[int]:
+    """The open folder. No part may be `..` or hold a slash."""
+    with ExitStack() as stack:
+        fd = stack.enter_context(_folder(root.resolve()))
+        for part in parts:
+            if make:
+                with suppress(FileExistsError):
+                    os.mkdir(part, 0o700, dir_fd=fd)
+            fd = stack.enter_context(_folder(part, fd))
+        yield fd
+
+
+def open_file(root: Path, parts: Sequence[str]) -> BinaryIO:
+    """For reading. Raises `OSError` for anything but a regular file."""
+    with inside(root, parts[:-1]) as parent:
+        fd = _open(parts[-1], parent, folder=False)
+    if not stat.S_ISREG(mode := os.fstat(fd).st_mode):
+        os.close(fd)
+        raise OSError(errno.EISDIR if stat.S_ISDIR(mode) else errno.ENXIO, "Not a regular file")
+    return os.fdopen(fd, "rb")
+
+
+def walk(root: Path, parts: Sequence[str] = ()) -> Iterator[Found]:
+    """All that is below, each folder after its contents. Nothing, if there is no such folder."""
+    with _unless_gone(), inside(root, parts) as fd:
+        yield from _walk(fd, tuple(parts))
+
+
+def _walk(fd: int, above: tuple[str, ...]) -> Iterator[Found]:
+    for name in os.listdir(fd):
+        with _unless_gone():
+            found = Found((*above, name), os.lstat(name, dir_fd=fd), fd)
+            if found.is_folder and len(found.parts) < DEEPEST:
+                with _folder(name, fd) as below:
+                    yield from _walk(below, found.parts)
+            yield found
+
+
+def unlink(data_dir: Path, stored: str) -> None:
+    """A file, by its path in the data folder. A folder that has taken its name stays."""
+    *above, name = stored.split("/")
+    with _unless_gone(), inside(data_dir, above) as fd:
+        if not stat.S_ISDIR(os.lstat(name, dir_fd=fd).st_mode):
+            os.unlink(name, dir_fd=fd)
+
+
+def remove(folder: Path) -> None:
+    while os.path.lexists(folder):
+        for found in walk(folder):
+            if not found.is_folder:
+                os.unlink(found.parts[-1], dir_fd=found.parent)
+            elif len(found.parts) < DEEPEST:
+                _remove_if_empty(found.parts[-1], found.parent)
+            else:  # Brought within reach of the next round.
+                with _folder(found.parts[-1], found.parent):
+                    os.rename(found.parts[-1], folder / token_hex(8), src_dir_fd=found.parent)
+        _remove_if_empty(folder, None)
+
+
+def _remove_if_empty(name: str | Path, parent: int | None) -> None:
+    try:
+        os.rmdir(name, dir_fd=parent)
+    except OSError as error:
+        if error.errno not in (errno.ENOTEMPTY, errno.ENOENT):
+            raise
+
+
+def note_shared(data_dir: Path, conversation: int, stored: Iterable[str]) -> None:
+    """Files that the conversation wrote in a lasting workspace, so that they are erased with it."""
+    (folder := of_conversation(data_dir, conversation)).mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (folder / _SHARED).open("a") as notes:
+        notes.write("".join(f"\n{json.dumps(path)}" for path in stored))
+
+
+def erase(data_dir: Path, conversation: int, before: float | None = None) -> None:
+    """A conversation's files, and those that it wrote in lasting workspaces. Or only the old ones."""
+    folder = of_conversation(data_dir, conversation)
+    shared = set[str]()
+    with suppress(FileNotFoundError):
+        for line in (folder / _SHARED).read_text().splitlines():
+            with suppress(ValueError):  # Torn by a crash.
+                shared.add(json.loads(line))
+    for stored in shared:
+        *above, name = stored.split("/")
+        with _unless_gone(), inside(data_dir, above) as fd:
+            if before is None or _written(os.lstat(name, dir_fd=fd)) < before:
+                unlink(data_dir, stored)
+    if before is None:
+        remove(folder)
+        return
+    for found in walk(folder):
+        # Above that depth lie only our own notes.
+        if len(found.parts) > 2 and not found.is_folder and _written(found.stat) < before:
+            os.unlink(found.parts[-1], dir_fd=found.parent)
+
+
+def _written(status: os.stat_result) -> float:
+    """A command can set a file's mtime to the far future, but not its ctime."""
+    return min(status.st_mtime, status.st_ctime)

@@ -1,0 +1,38 @@
+"""A file as a model can take it. Parsers see only copies that no sandbox can reach."""
+
+import asyncio
+import os
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+
+from bot import documents
+from bot.documents import Document, Picture, Unreadable
+from bot.tools.workspace import Workspace
+
+
+def text_of(content: bytes) -> str | None:
+    """None unless it is plain text. A byte-order mark stays."""
+    try:
+        return None if b"\0" in content or content[:16].lstrip().startswith(b"%PDF-") else content.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def cached_text(workspace: Workspace, name: str, content: bytes) -> Path:
+    """Named by content, so that a changed file never gets the text of an earlier version."""
+    return workspace.readable(sha256(os.fsencode(PurePosixPath(name).name) + b"/" + content).hexdigest())
+
+
+async def digest(
+    workspace: Workspace, name: str, content: bytes
+) -> tuple[Document | Picture | Unreadable, Path]:
+    """What it is, and where its text or its small picture now lies."""
+    copy, out = workspace.scratch(), workspace.scratch()
+    try:
+        copy.write_bytes(content)
+        found = await documents.digest(copy, name, out)
+    finally:
+        copy.unlink(missing_ok=True)
+    if isinstance(found, Document):
+        out = out.replace(await asyncio.to_thread(cached_text, workspace, name, content))
+    return found, out
