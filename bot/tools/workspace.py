@@ -138,12 +138,14 @@ class Workspace:
 
 def _sow(seed: Path, root: Path) -> None:
     """No command has run in `root` yet. An attachment that is there already keeps its name."""
-    for found in folders.walk(seed):
-        if found.is_file and not os.path.lexists(copy := root / found.name):
-            with suppress(FileExistsError, NotADirectoryError):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(seed / found.name, copy)
-                copy.chmod(found.stat.st_mode & 0o700 | 0o600)
+    for folder, _, names in os.walk(seed):
+        for file in (Path(folder, name) for name in names):
+            copy = root / file.relative_to(seed)
+            if file.is_file() and not file.is_symlink() and not copy.exists():
+                with suppress(FileExistsError, NotADirectoryError):
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)
+                    copy.chmod(file.stat().st_mode & 0o700 | 0o600)
 
 
 def safe_name(name: str) -> str:

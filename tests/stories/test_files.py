@@ -79,7 +79,7 @@ async def test_a_name_reaches_no_other_file(team, world):
     mine, theirs = team.thread(), team.thread()
     await theirs.ask(team.bob, "Keep", "Kept.", files={"pay.txt": b"salaries"})
     await theirs.shows("Kept.")
-    names = ["pay.txt", "../../1/workspace/pay.txt", str(world.file), "..", ""]
+    names = ["pay.txt", "../../1/workspace/pay.txt", str(world.file), "..", "/"]
     files = {"../../up.txt": b"up"}
     await mine.ask(team.ann, "Peek", *(Call("read_file", name=name) for name in names), "No.", files=files)
     await mine.shows("No.")
