@@ -73,6 +73,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_table(
+        "artifacts",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("conversation", Id, nullable=False),
+        sa.Column("era", Id, nullable=False),
+        sa.Column("turn", Id, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("artifacts_of_turn", "artifacts", ["conversation", "turn"])
+    op.create_table(
         "audit",
         sa.Column("seq", Id, autoincrement=False, nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
