@@ -1,0 +1,173 @@
+"""What a platform would keep, for the HTTP channel: whose place is whose, the posts, and what was answered."""
+
+import json
+from dataclasses import dataclass
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import Connection, Select, exists, func, or_, select
+
+from bot.domain.chat import Post
+from bot.domain.people import platform_of
+from bot.store import log, turns
+from bot.store.codec import Json
+from bot.store.inbox import Item, Kind
+from bot.store.signals import Notice, emit
+from bot.store.tables import api_answers as answers
+from bot.store.tables import api_places as places
+from bot.store.tables import api_posts as posts
+from bot.store.tables import api_receipts as receipts
+from bot.store.tables import api_tokens as tokens
+
+PLATFORM = "api"
+RECEIPT_SECONDS = 24 * 3600
+_POST = Json[Post](Post)
+
+
+def topic(conversation: int) -> str:
+    """Of the notices that there is more to read."""
+    return f"conversation:{conversation}"
+
+
+def place_of(conn: Connection, person: str) -> str:
+    """Random, since the audit trail keeps a place for good and must be able to forget a person."""
+    if not (place := conn.scalar(select(places.c.place).where(places.c.person == person))):
+        place = f"{PLATFORM}:{token_hex(8)}"
+        conn.execute(places.insert(), {"person": person, "place": place})
+    return place
+
+
+def person_at(conn: Connection, place: str) -> str | None:
+    return conn.scalar(select(places.c.person).where(places.c.place == place))
+
+
+@dataclass(frozen=True, slots=True)
+class Posted:
+    """A post, or a new version of the one with the same key."""
+
+    id: int
+    key: str
+    at: float
+    turn: int
+    """The latest to have begun by then, or 0."""
+    seq: int | None
+    """Where the log ended, if that turn was still running."""
+    post: Post | None
+    """None for a deletion."""
+
+
+p, t = posts.c, turns.c
+_POSTS = select(p.id, p.key, p.at, p.turn, p.seq, p.post)
+
+
+def add_post(conn: Connection, conversation: int, key: str, post: Post | None, now: float) -> None:
+    begun = t.state.in_([turns.State.RUNNING, turns.State.HELD, turns.State.ENDED])
+    turn = conn.scalar(select(func.max(t.id + 0)).where(begun, t.conversation == conversation)) or 0
+    running = conn.scalar(select(t.state).where(t.id == turn)) == turns.State.RUNNING
+    seq = log.end(conn, conversation) if running else None
+    values = {"key": key, "at": now, "turn": turn, "seq": seq, "post": post and _POST.dump(post)}
+    conn.execute(posts.insert(), {"conversation": conversation, **values})
+    emit(conn, Notice(topic(conversation)))
+
+
+def _posted(conn: Connection, conversation: int, query: Select[*tuple[Any, ...]]) -> list[Posted]:
+    rows = conn.execute(query.where(p.conversation == conversation).order_by(p.id))
+    return [
+        Posted(id, key, at, turn, seq, post and _POST.load(post)) for id, key, at, turn, seq, post in rows
+    ]
+
+
+def posts_after(conn: Connection, conversation: int, id: int, most: int) -> list[Posted]:
+    return _posted(conn, conversation, _POSTS.where(p.id > id).limit(most))
+
+
+def posts_since(conn: Connection, conversation: int, at: float, most: int) -> list[Posted]:
+    return _posted(conn, conversation, _POSTS.where(p.at >= at).limit(most))
+
+
+def first_version(conn: Connection, conversation: int, key: str) -> Posted | None:
+    return next(iter(_posted(conn, conversation, _POSTS.where(p.key == key).limit(1))), None)
+
+
+def has_shown(conn: Connection, conversation: int, button: str) -> bool:
+    shown = p.post.contains(f'"value":"{button}"', autoescape=True)
+    return bool(conn.scalar(select(exists().where(p.conversation == conversation, shown))))
+
+
+def keep_answer(conn: Connection, conversation: int, turn: int, text: str, now: float) -> None:
+    """How a turn ended, in words. The log has no notices, and a post does not say whose it is."""
+    conn.execute(answers.insert(), {"conversation": conversation, "turn": turn, "at": now, "text": text})
+
+
+def answer_of(conn: Connection, conversation: int, turn: int) -> str:
+    which = (answers.c.conversation == conversation, answers.c.turn == turn)
+    return conn.scalar(select(answers.c.text).where(*which)) or ""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    digest: str
+    """Of the request."""
+    result: str
+
+
+r = receipts.c
+
+
+def receipt(conn: Connection, caller: str, key: str, now: float) -> Receipt | None:
+    which = (r.caller == caller, r.key == key, r.at > now - RECEIPT_SECONDS)
+    row = conn.execute(select(r.digest, r.result).where(*which)).first()
+    return Receipt(*row) if row else None
+
+
+def keep_receipt(conn: Connection, caller: str, key: str, kept: Receipt, now: float) -> None:
+    conn.execute(receipts.delete().where(r.at <= now - RECEIPT_SECONDS))
+    values = {"caller": caller, "key": key, "at": now, "digest": kept.digest, "result": kept.result}
+    conn.execute(receipts.insert(), values)
+
+
+def click_key(item: int) -> str:
+    """Of its receipt, and the topic of the notice that it has one."""
+    return f"click:{item}"
+
+
+def answer_click(conn: Connection, item: Item, answer: str | None) -> None:
+    """Whoever sent it over HTTP is waiting, also for the news that there is nothing to say."""
+    if item.kind is Kind.CLICK and platform_of(json.loads(item.text)[1]) == PLATFORM:
+        keep_receipt(conn, item.person, click_key(item.id), Receipt("", answer or ""), item.sent_at)
+        emit(conn, Notice(click_key(item.id)))
+
+
+def take_answer(conn: Connection, person: str, item: int) -> str | None:
+    """None until the click has been handled."""
+    return conn.scalar(
+        receipts.delete().where(r.caller == person, r.key == click_key(item)).returning(r.result)
+    )
+
+
+def erase(conn: Connection, conversation: int) -> None:
+    for table in (posts, answers):
+        conn.execute(table.delete().where(table.c.conversation == conversation))
+
+
+def expire(conn: Connection, before: float, most: int) -> int:
+    """Drop about `most` old rows, and return how many at least. More may be left if that is `most`."""
+    dropped = []
+    for table in (posts, answers, receipts):
+        oldest = (
+            select(table.c.at).where(table.c.at < before).order_by(table.c.at).limit(most).correlate(None)
+        )
+        dropped.append(conn.execute(table.delete().where(table.c.at.in_(oldest))).rowcount)
+    return min(most, max(dropped))
+
+
+_PEOPLE = (tokens.c.person, places.c.person, r.caller)
+
+
+def knows(conn: Connection, person: str) -> bool:
+    return bool(conn.scalar(select(or_(*(exists().where(column == person) for column in _PEOPLE)))))
+
+
+def erase_person(conn: Connection, person: str) -> None:
+    for column in _PEOPLE:
+        conn.execute(column.table.delete().where(column == person))
