@@ -11,6 +11,35 @@ Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "api_places",
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("person"),
+        sa.UniqueConstraint("place"),
+    )
+    op.create_table(
+        "api_receipts",
+        sa.Column("caller", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("result", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("caller", "key"),
+    )
+    op.create_index("api_receipts_by_time", "api_receipts", ["at"])
+    op.create_table(
+        "api_tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=True),
+        sa.Column("used_at", sa.Double(), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("digest"),
+    )
+    op.create_table(
         "conversations",
         sa.Column("id", Id, nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -72,6 +101,37 @@ def upgrade() -> None:
         sa.Column("value", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
+    op.create_table(
+        "api_answers",
+        sa.Column("conversation", Id, nullable=False),
+        sa.Column("turn", Id, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation", "turn"),
+    )
+    op.create_index("api_answers_by_time", "api_answers", ["at"])
+    op.create_table(
+        "api_posts",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("conversation", Id, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("turn", Id, nullable=False),
+        sa.Column("seq", sa.Integer(), nullable=True),
+        sa.Column("post", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("api_posts_by_conversation", "api_posts", ["conversation", "id"])
+    op.create_index("api_posts_by_time", "api_posts", ["at"])
     op.create_table(
         "artifacts",
         sa.Column("id", Id, nullable=False),
