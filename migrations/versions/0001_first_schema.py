@@ -239,6 +239,18 @@ def upgrade() -> None:
         sa.UniqueConstraint("key"),
     )
     op.create_table(
+        "memory_cursors",
+        sa.Column("conversation", Id, nullable=False),
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("trust", sa.Integer(), nullable=False),
+        sa.Column("audience", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation"),
+    )
+    op.create_table(
         "outbox",
         sa.Column("id", Id, nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -346,3 +358,55 @@ def upgrade() -> None:
     )
     op.create_index("actions_by_conversation", "actions", ["conversation"])
     op.create_index("actions_by_expiry", "actions", ["state", "expires_at"])
+    op.create_table(
+        "memories",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("trust", sa.Integer(), nullable=False),
+        sa.Column("audience", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("conversation", Id, nullable=True),
+        sa.Column("request", sa.Text(), nullable=True),
+        sa.Column("seq", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["conversation", "seq"], ["events.conversation", "events.seq"], ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "memories_by_age",
+        "memories",
+        ["at"],
+        sqlite_where=sa.text("seq IS NULL"),
+        postgresql_where=sa.text("seq IS NULL"),
+    )
+    op.create_index(
+        "memories_by_scope",
+        "memories",
+        ["scope", "id"],
+        sqlite_where=sa.text("seq IS NULL"),
+        postgresql_where=sa.text("seq IS NULL"),
+    )
+    op.create_index("memories_by_source", "memories", ["conversation", "seq"])
+    op.create_table(
+        "memory_quotes",
+        sa.Column("conversation", Id, nullable=False),
+        sa.Column("number", Id, nullable=False),
+        sa.Column("memory", Id, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.ForeignKeyConstraint(["memory"], ["memories.id"], ondelete="SET NULL"),
+        sa.PrimaryKeyConstraint("conversation", "number"),
+    )
+    op.create_index("memory_quotes_by_memory", "memory_quotes", ["memory"])
