@@ -410,3 +410,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("conversation", "number"),
     )
     op.create_index("memory_quotes_by_memory", "memory_quotes", ["memory"])
+    # Full text over memories.terms.
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute(
+            "CREATE INDEX memory_index ON memories USING gin (array_to_tsvector(string_to_array(terms, ' ')))"
+        )
+    else:
+        op.execute(
+            "CREATE VIRTUAL TABLE memory_index USING fts5"
+            "(terms, content=memories, content_rowid=id, tokenize=ascii, detail=none, columnsize=0)"
+        )
+        add = "INSERT INTO memory_index (rowid, terms) VALUES (new.id, new.terms);"
+        drop = "INSERT INTO memory_index (memory_index, rowid, terms) VALUES ('delete', old.id, old.terms);"
+        op.execute(f"CREATE TRIGGER memory_added AFTER INSERT ON memories BEGIN {add} END")
+        op.execute(f"CREATE TRIGGER memory_dropped AFTER DELETE ON memories BEGIN {drop} END")
+        op.execute(f"CREATE TRIGGER memory_moved AFTER UPDATE OF terms ON memories BEGIN {drop} {add} END")
