@@ -16,7 +16,7 @@ from bot.domain.errors import SetupError
 from bot.store import audit, audit_reading
 from bot.store.audit import Kind
 from bot.store.audit_reading import ENDINGS, FIELDS, Broken, Cards, Filter, Head
-from bot.store.database import Session, beside_engine
+from bot.store.database import Session, database_of
 
 ENOUGH_CARDS = 10
 """Approvals after which a tool that was never denied or edited is pointed out."""
@@ -44,7 +44,7 @@ def run(config: Path, task: str | None, format: str | None, head: str | None, **
 def _export(config: Path, format: str, wanted: Filter) -> None:
     if format != "text":
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    with beside_engine(load(config).data_dir) as session:
+    with database_of(load(config)) as session:
         try:
             _WRITERS[format](_records(session, wanted))
             sys.stdout.flush()
@@ -144,7 +144,7 @@ def _moment(flag: str, text: str | None) -> float | None:
 
 def _verify(config: Path, head: str | None) -> None:
     noted = _head(head) if head is not None else None
-    with beside_engine(load(config).data_dir) as session, session.snapshot() as conn:
+    with database_of(load(config)) as session, session.snapshot() as conn:
         found = audit_reading.verify(conn, noted)
     if isinstance(found, Broken):
         raise SetupError(f"The audit trail is broken. {found.why} Compare it with a backup or an export.")
@@ -161,7 +161,7 @@ def _head(text: str) -> Head:
 
 
 def _report(config: Path, wanted: Filter) -> None:
-    with beside_engine(load(config).data_dir) as session, session.snapshot() as conn:
+    with database_of(load(config)) as session, session.snapshot() as conn:
         people, tools = audit_reading.cards(conn, wanted)
     if not tools:
         print("No call was held on a card.")

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from bot.config.mistakes import Mistake
-from bot.config.values import PERSON, PLACE, nearest
+from bot.config.values import PERSON, PLACE, nearest, plugin_name
 from bot.domain.people import platform_of
 
 Table = dict[str, Any]
@@ -27,8 +27,8 @@ def conflicts(document: Table) -> Iterator[Mistake]:
     for name, schedule in _table(document.get("schedules")).items():
         for key, fix in _schedule_conflicts(_table(schedule), platforms, tiers):
             yield Mistake(("schedules", name, key), fix)
-    # What a plugin is called shows only once it is loaded.
-    servers = ["*"] if document.get("plugins") else list(_table(document.get("mcp")))
+    plugins = (plugin_name(entry) for entry in _list(document.get("plugins")) if isinstance(entry, str))
+    servers = [*_table(document.get("mcp")), *plugins]
     yield from _unknown_names(document, servers)
     for pattern, rule in _table(document.get("tools")).items():
         unquoted = any(isinstance(value, dict) for value in _table(rule).values())
@@ -56,7 +56,7 @@ def _unknown_names(document: Table, servers: list[str]) -> Iterator[Mistake]:
     for name, table in _table(document.get("personas")).items():
         persona, key = _table(table), ("personas", name)
         named.append(((*key, "model"), persona.get("model"), "models"))
-        named += [((*key, "servers"), n, "mcp") for n in _list(persona.get("servers")) if "*" not in servers]
+        named += [((*key, "servers"), n, "mcp") for n in _list(persona.get("servers")) if n not in servers]
         ruled = (_table(rule).get("tool") for rule in _list(persona.get("rules")))
         for part, tools in (("tools", _list(persona.get("tools"))), ("rules", list(ruled))):
             problems = (_tool_conflict(tool, servers, '"{}"') for tool in tools if isinstance(tool, str))
@@ -98,7 +98,7 @@ def _schedule_conflicts(
 
 def _tool_conflict(pattern: str, servers: list[str], form: str) -> str | None:
     server, dot, _ = pattern.partition(".")
-    if dot and "*" not in servers and not any(fnmatchcase(name, server) for name in servers):
+    if dot and not any(fnmatchcase(name, server) for name in servers):
         match = nearest(server, servers)
         fix = f"The nearest is {match}" if match else "Add its [mcp.NAME] table, or remove this one"
         return f"names no configured MCP server. {fix}"

@@ -78,6 +78,11 @@ def host_and_port(address: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
+def plugin_name(entry: str) -> str:
+    """What the tools of an entry in `plugins` are named after."""
+    return Path(entry).stem if entry.endswith(".py") else entry.rpartition(".")[2]
+
+
 def _address(value: object) -> object:
     shaped = isinstance(value, str) and re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):([0-9]{1,5})", value)
     if not shaped or not 0 < int(shaped[1]) < 65_536:

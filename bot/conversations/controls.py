@@ -24,7 +24,7 @@ from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import COMMAND, EDIT_FORM, FORM, Click, Incoming, MessageRef
 from bot.domain.people import Speaker, Thread, Tier
-from bot.store import conversations, inbox, outbox
+from bot.store import conversations, inbox, outbox, web
 from bot.store.actions import Decision
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item
@@ -66,8 +66,11 @@ def _load(conn: Connection, id: int) -> tuple[Item, Thread, Conversation | None]
 
 
 def _once(conn: Connection, item: Item, act: Act) -> str | None:
-    claimed = inbox.move(conn, item, inbox.State.DONE, text="", source=None)
-    return act(conn) if claimed else None
+    if not inbox.move(conn, item, inbox.State.DONE, text="", source=None):
+        return None
+    answer = act(conn)
+    web.answer_click(conn, item, answer)
+    return answer
 
 
 def _command(

@@ -44,8 +44,12 @@ async def _read(original: Path, suffix: str, out: Path, seconds: float) -> Diges
     kind = kind_of(original, suffix)
     if kind is Kind.TEXT and size <= _INLINE_BYTES:
         return text.read(original, suffix, out)
+    return await parse(kind, original, suffix, out, seconds)
+
+
+async def parse(parser: str, original: Path, suffix: str, out: Path, seconds: float) -> Digested:
     async with _slots(asyncio.get_running_loop()):
-        return await _in_child([kind, str(original), suffix, str(out)], seconds)
+        return await _in_child([parser, str(original), suffix, str(out)], seconds)
 
 
 @lru_cache(maxsize=1)

@@ -15,7 +15,8 @@ _HOLDS: dict[Effect, Holding] = {
 
 def rule_for(name: str, claimed_effect: Effect | None, settings: Settings) -> ToolRule:
     said, server = settings.said_of(name), settings.mcp.get(name.partition(".")[0])
-    known = said.effect or (claimed_effect if server and server.trust_annotations else None)
+    # A tool with no server is a plugin's, whose code the operator installed.
+    known = said.effect or (claimed_effect if not server or server.trust_annotations else None)
     effect = known or Effect.WRITE
     return ToolRule(
         effect=effect,

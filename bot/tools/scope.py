@@ -41,6 +41,10 @@ class Scope(Protocol):
     def info(self) -> TurnInfo: ...
 
     @property
+    def audience(self) -> Tier:
+        """The lowest tier that may see all that is in the context."""
+
+    @property
     def dry_run(self) -> bool: ...
 
     @property

@@ -49,7 +49,6 @@ async def _examine(config: Path, settings: Settings, report: Report) -> None:
 
     report.section("This machine")
     await report.run(machine.database(settings.data_dir))
-    await report.run(machine.sandbox(os.environ))
     for feature in FEATURES:
         if feature.checkup:
             await report.run(feature.checkup(settings, os.environ))
