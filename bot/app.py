@@ -2,16 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from bot.config.environment import expand
 from bot.config.secrets import Secrets
 from bot.config.settings import Settings
 from bot.conversations.budgets import Budgets
 from bot.conversations.engine import Engine
 from bot.conversations.feature import Feature
+from bot.conversations.remote.channel import RemoteChannel
 from bot.conversations.services import Services
 from bot.delivery.connections import Connections
 from bot.domain.channel import Channel
@@ -19,7 +19,7 @@ from bot.domain.errors import SetupError
 from bot.domain.model import Model
 from bot.features.registry import COMMAND_SPECS, COMMANDS, FEATURES
 from bot.providers.models import Models
-from bot.store.database import open_database
+from bot.store.database import open_database, url_of
 from bot.tools.tool import Source
 
 Clock = Callable[[], float]
@@ -68,6 +68,7 @@ class App:
         self._env = env
         self._model = model
         self._now = now
+        self.services: Services | None = None
         self._engine: Engine | None = None
         self._stopping = asyncio.Event()
 
@@ -89,29 +90,42 @@ class App:
 
     async def run(self) -> None:
         """Until `stop`. Raises `SetupError` for whatever the operator must change."""
-        settings, env = self._settings, self._env
-        self._connections.require_owner(settings.people.owner)
+        self._connections.require_owner(self._settings.people.owner)
         async with AsyncExitStack() as stack:
-            url = settings.database_url and expand(settings.database_url, env)
-            db = await stack.enter_async_context(open_database(settings.data_dir, url))
-            models = Models(settings, self._model)
-            stack.push_async_callback(models.close)
-            await models.adopt(settings, env)
-            mask, now = Secrets(settings, env).mask, self._now
-            services = Services(
-                settings, env, db, self._connections, models, Budgets(now), mask, now, FEATURES, COMMANDS
-            )
-            services.toolbox.sources += [await _tools_of(feature, services, stack) for feature in FEATURES]
-            services.toolbox.catalog().report(settings, services.policy)
-            engine = self._engine = Engine(services, self._config)
-            stack.push_async_callback(engine.close)
-            if settings.http:
+            services, engine = await self._assemble(stack)
+            services.toolbox.catalog().report(self._settings, services.policy)
+            if self._settings.http:
                 from bot.web.server import serving
 
-                await stack.enter_async_context(serving(services, settings.http))
+                await stack.enter_async_context(serving(services, self._settings.http))
             if not self._stopping.is_set():
                 await engine.recover()
                 await self._serve(engine)
+
+    @asynccontextmanager
+    async def for_errand(self) -> AsyncIterator[Services]:
+        """An engine that does only what its caller stores. It takes up no old work, and starts no job."""
+        async with AsyncExitStack() as stack:
+            services, engine = await self._assemble(stack)
+            await services.db.run(services.budgets.load)
+            yield services
+            await engine.drain(self._settings.limits.drain_seconds)
+
+    async def _assemble(self, stack: AsyncExitStack) -> tuple[Services, Engine]:
+        settings, env = self._settings, self._env
+        db = await stack.enter_async_context(open_database(settings.data_dir, url_of(settings, env)))
+        models = Models(settings, self._model)
+        stack.push_async_callback(models.close)
+        await models.adopt(settings, env)
+        mask, now = Secrets(settings, env).mask, self._now
+        self._connections.attach(RemoteChannel(db, now))
+        services = self.services = Services(
+            settings, env, db, self._connections, models, Budgets(now), mask, now, FEATURES, COMMANDS
+        )
+        services.toolbox.sources += [await _tools_of(feature, services, stack) for feature in FEATURES]
+        engine = self._engine = Engine(services, self._config)
+        stack.push_async_callback(engine.close)
+        return services, engine
 
     async def _serve(self, engine: Engine) -> None:
         jobs = {name: engine.run_channel(channel) for name, channel in self._connections.channels.items()}

@@ -11,6 +11,7 @@ from bot.domain.people import Speaker, Tier, id_of, is_group, platform_of
 from bot.domain.text import storable
 from bot.domain.tools import Need
 from bot.policy import Policy
+from bot.store import web
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +50,13 @@ class People:
             return Speaker(person, id_of(person), self._listed.get(person, Tier.GUEST), looked_up=False)
 
     async def _known_speaker(self, person: str, place: str) -> Speaker:
+        if not self._connections.channels:  # A command runs the engine alone, with nobody to ask.
+            return Speaker(person, id_of(person), self._listed.get(person, Tier.GUEST))
         if not await self._connections.started(person):
             return Speaker(person, id_of(person), Tier.BLOCKED)
         try:
+            if platform_of(place) == web.PLATFORM:
+                place = await self._direct(person)
             found = await self._ask_twice(person, place)
         except Deactivated:
             return Speaker(person, id_of(person), Tier.BLOCKED)
@@ -59,6 +64,14 @@ class People:
         if tier is None:
             tier = await self._by_groups(person, place, found.tier) if self._groups else found.tier
         return Speaker(person, storable(found.name), tier)
+
+    async def _direct(self, person: str) -> str:
+        """From outside the chat, a person has the tier that they have in their DM."""
+        try:
+            return await self._connections.of(person).directory.direct(person)
+        except Refused as refusal:
+            log.warning("%s can have no DM (%s), and so cannot use the API.", person, refusal)
+            raise Deactivated from None
 
     async def _ask_twice(self, person: str, place: str) -> Speaker:
         """A passing fault should not cost anyone their tier."""
@@ -130,7 +143,8 @@ class People:
         able = [
             person
             for person, speaker in speakers.items()
-            if policy.may_vote(needs, speaker, requester.person) and self._connections.serves(person)
+            if policy.may_vote(needs, speaker, requester.person)
+            and (self._connections.serves(person) or not self._connections.channels)
         ]
         try:
             present = sorted(await self._readers(place, able))
@@ -155,5 +169,5 @@ class People:
             return {person: tier for person, tier in self._listed.items() if tier >= lowest}
 
     async def _readers(self, place: str, people: Collection[str]) -> set[str]:
-        here = [person for person in people if platform_of(person) == platform_of(place)]
+        here = [person for person in people if platform_of(place) in (platform_of(person), web.PLATFORM)]
         return await self._connections.of(place).directory.readers(place, here) if here else set()

@@ -7,12 +7,18 @@ from bot.domain.people import platform_of
 
 
 class Connections:
-    """The channels, and which of them are connected."""
+    """The chat platforms' channels, and which of them are connected."""
 
     def __init__(self, channels: Iterable[Channel]) -> None:
         self.channels = {channel.platform: channel for channel in channels}
         self.online: set[str] = set()
+        self._all = dict(self.channels)
         self._started = {platform: asyncio.Event() for platform in self.channels}
+
+    def attach(self, channel: Channel) -> None:
+        """One that is no chat platform, and needs no connection."""
+        self._all[channel.platform] = channel
+        self._started.setdefault(channel.platform, asyncio.Event()).set()
 
     def connected(self, platform: str) -> None:
         self.online.add(platform)
@@ -23,13 +29,13 @@ class Connections:
 
     def of(self, key: str) -> Channel:
         """The channel of a person or place."""
-        return self.channels[platform_of(key)]
+        return self._all[platform_of(key)]
 
     def serves(self, key: str) -> bool:
-        return platform_of(key) in self.channels
+        return platform_of(key) in self._all
 
     def require_owner(self, owners: Iterable[str]) -> None:
-        if not any(map(self.serves, owners)):
+        if self.channels and not any(map(self.serves, owners)):
             example = f"{next(iter(self.channels))}:YOUR_USER_ID"
             raise SetupError(f'Nobody could approve a call. Under [people], add owner = ["{example}"].')
 

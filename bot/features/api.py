@@ -1,5 +1,20 @@
-"""What the HTTP API needs of the engine."""
+"""What the HTTP API and `threadhand tools` need of the engine."""
+
+from sqlalchemy import Connection
 
 from bot.conversations.feature import Feature
+from bot.conversations.services import Services
+from bot.domain.events import TurnEnded
+from bot.domain.people import platform_of
+from bot.store import web
+from bot.store.signals import Notice, emit
 
-FEATURE = Feature()
+
+def _on_end(conn: Connection, services: Services, ended: TurnEnded) -> None:
+    if ended.turn.bounds.call or platform_of(ended.turn.place) == web.PLATFORM:
+        web.keep_answer(conn, ended, services.now())
+    if services.settings.http:
+        emit(conn, Notice(web.topic(ended.turn.conversation)))
+
+
+FEATURE = Feature(on_end=_on_end)

@@ -1,4 +1,4 @@
-"""What a platform would keep, for the HTTP channel: whose place is whose, the posts, and what was answered."""
+"""What a platform would keep, for the HTTP channel: places, posts, and what was answered."""
 
 import json
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, exists, func, or_, select
 
 from bot.domain.chat import Post
+from bot.domain.events import TurnEnded
 from bot.domain.people import platform_of
 from bot.store import log, turns
 from bot.store.codec import Json
@@ -94,14 +95,18 @@ def has_shown(conn: Connection, conversation: int, button: str) -> bool:
     return bool(conn.scalar(select(exists().where(p.conversation == conversation, shown))))
 
 
-def keep_answer(conn: Connection, conversation: int, turn: int, text: str, now: float) -> None:
-    """How a turn ended, in words. The log has no notices, and a post does not say whose it is."""
-    conn.execute(answers.insert(), {"conversation": conversation, "turn": turn, "at": now, "text": text})
+def keep_answer(conn: Connection, ended: TurnEnded, now: float) -> None:
+    """The log has no notices, and a post does not say whose it is."""
+    turn, call = ended.turn, ended.turn.bounds.call
+    values = {"at": now, "text": ended.text, "call": call and call.id}
+    conn.execute(answers.insert(), {"conversation": turn.conversation, "turn": turn.id, **values})
 
 
-def answer_of(conn: Connection, conversation: int, turn: int) -> str:
+def answer_of(conn: Connection, conversation: int, turn: int) -> tuple[str, str | None]:
+    """How the turn ended, in words, and the call's id if its request was a tool call."""
     which = (answers.c.conversation == conversation, answers.c.turn == turn)
-    return conn.scalar(select(answers.c.text).where(*which)) or ""
+    row = conn.execute(select(answers.c.text, answers.c.call).where(*which)).first()
+    return (row.text, row.call) if row else ("", None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,10 @@ import uvicorn
 
 from bot.config.http import HttpSettings
 from bot.config.values import host_and_port
+from bot.conversations.remote.following import CLOSING
 from bot.conversations.services import Services
 from bot.domain.errors import SetupError
+from bot.store.signals import Notice
 from bot.web import routes
 
 GOODBYE_SECONDS = 2
@@ -51,5 +53,6 @@ async def serving(services: Services, settings: HttpSettings) -> AsyncIterator[N
         try:
             yield
         finally:
+            services.hear(Notice(CLOSING))
             server.should_exit = True
             await task

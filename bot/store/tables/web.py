@@ -46,6 +46,7 @@ api_answers = sa.Table(
     column("turn", Id, primary_key=True),
     column("at", Double),
     column("text", Text),
+    column("call", Text, nullable=True),
     sa.Index("api_answers_by_time", "at"),
 )
 

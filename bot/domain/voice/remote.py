@@ -1,0 +1,33 @@
+"""What callers of the API, the console and the command line are told. All of it is plain text."""
+
+from bot.domain.messages import Outcome, ToolResult
+
+BLOCKED = "This person is blocked, or their account is closed."
+NOT_LOOKED_UP = "Their tier cannot be looked up on the chat platform just now. Try again."
+NO_GUESTS = "Guests have no private conversations with the bot. Ask in a channel instead."
+NOT_YOURS = "This conversation is not one of your API conversations. Write in its thread instead."
+KEY_REUSED = "This key was used for a different request. Use a new key for each request."
+QUEUE_FULL = "Too many messages are waiting. Try again once some are answered."
+BUSY = "The conversation is busy with a turn, and this tool does more than read. Try again once it has ended."
+CANNOT_WRITE_THERE = "This tool does more than read, and you cannot write in that conversation."
+NOTHING_TO_STOP = "Nothing is in progress in this conversation."
+NOT_HANDLED = "The request is stored, but has not been handled yet. Look again before you repeat it."
+
+
+def missing(what: str) -> str:
+    return f"There is no such {what}."
+
+
+def too_many_appended(most: int) -> str:
+    return f"{most} appended messages are waiting for the next turn already. Send a message first."
+
+
+def calling(tool: str, arguments: str) -> str:
+    """What stands in the log as the person's request."""
+    return f"Call {tool} with {arguments}"
+
+
+def to_caller(result: ToolResult) -> str:
+    """A refusal is worded for a model, which is to pass it on."""
+    refused = result.outcome is Outcome.NOT_RUN
+    return result.text.replace("The speaker is told: ", "", 1) if refused else result.text
