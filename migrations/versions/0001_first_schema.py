@@ -107,6 +107,7 @@ def upgrade() -> None:
         sa.Column("turn", Id, nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("call", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["conversation"],
             ["conversations.id"],
