@@ -1,5 +1,0 @@
-"""Python tools and hooks."""
-
-from bot.conversations.feature import Feature
-
-FEATURE = Feature()

@@ -1,0 +1,1 @@
+"""Reading the web: which addresses, the download, its text and its links."""

@@ -1,0 +1,60 @@
+"""A downloaded file as text."""
+
+import asyncio
+import json
+import re
+from pathlib import Path
+
+from bot import documents
+from bot.documents import limits
+from bot.documents.intake import parse
+from bot.documents.refusals import Refused
+from bot.domain.tools import ToolFailed
+from bot.tools.fetch.download import Downloaded
+
+MOST_CHARACTERS = 500_000
+_HTML = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)", re.IGNORECASE)
+_UNKNOWN = "application/octet-stream"
+
+
+async def text_of(page: Downloaded, file: Path) -> str:
+    """Raises `ToolFailed`. It writes beside `file`."""
+    with file.open("rb") as body:
+        head = body.read(1024)
+    if not head:
+        return "(The page is empty.)"
+    if head.lstrip().startswith((b"%PDF-", b"PK\x03\x04")):
+        text = await _parsed(file, html=False)
+    elif "html" in page.media_type or (page.media_type == _UNKNOWN and _HTML.match(head)):
+        file.with_suffix(".json").write_text(json.dumps([str(page.url), page.charset]))
+        text = await _parsed(file, html=True)
+    else:
+        text = await asyncio.to_thread(_plain, file, page.charset)
+    if len(text) > MOST_CHARACTERS:
+        return f"{text[:MOST_CHARACTERS]}\n[Cut off after {MOST_CHARACTERS:,} characters.]"
+    return text
+
+
+async def _parsed(file: Path, *, html: bool) -> str:
+    out = file.with_suffix(".txt")
+    try:
+        outcome = await (
+            parse("webpage", file, "", out, limits.SECONDS) if html else documents.digest(file, "", out)
+        )
+    except Refused as refusal:
+        outcome = documents.Unreadable(str(refusal))
+    if isinstance(outcome, documents.Unreadable):
+        raise ToolFailed(f"It arrived, but cannot be read. {outcome.reason}")
+    return await asyncio.to_thread(_plain, out, "utf-8")
+
+
+def _plain(file: Path, charset: str | None) -> str:
+    with file.open("rb") as body:
+        content = body.read(4 * (MOST_CHARACTERS + 2))
+    try:
+        text = content.decode(charset or "utf-8", "replace")
+    except (LookupError, ValueError):
+        text = content.decode("utf-8", "replace")
+    if "\0" in text:
+        raise ToolFailed("It is not a web page, text, PDF, DOCX or XLSX, so it cannot be read.")
+    return text.removeprefix("\ufeff")
