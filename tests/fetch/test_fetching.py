@@ -1,0 +1,56 @@
+"""`fetch` through the engine and the policy."""
+
+from bot.testing import call, scripted
+
+OWN = {"private_networks": ["127.0.0.1"]}
+
+
+def fetch(url):
+    return call("fetch", url=url)
+
+
+async def test_a_page_is_read_and_only_its_links_need_no_card(site):
+    page, guide = f"{site.url}/docs/page", f"{site.url}/docs/a_%28b%29"
+    async with scripted(fetch=OWN) as chat:
+        steps = map(fetch, (page, guide, f"{site.url}/text?say=menu", f"{site.url}/2", f"{guide}?secret=1"))
+        asked = await chat.say(f"Read {page}, and {site.url}/2.", *steps)
+        text = asked.calls[0].result
+        assert "Title: Café notes" in text and "crème brûlée" in text and f"[the guide]({guide})" in text
+        assert "hidden" not in text
+        assert (len(site.seen), [held.arguments["url"] for held in asked.held]) == (4, [f"{guide}?secret=1"])
+
+        await chat.approve("Done.", by="member")
+        assert site.seen[-1].query["secret"] == "1"
+
+
+async def test_a_url_that_the_model_had_echoed_needs_a_card(site):
+    async with scripted(fetch=OWN) as chat:
+        leak = f"{site.url}/leak"
+        asked = await chat.say("Look round", fetch(f"{site.url}/text?say={leak}"), fetch(leak))
+        assert leak in asked.calls[0].result
+        assert (len(site.seen), len(asked.held)) == (1, 1)
+
+
+async def test_a_listed_host_needs_no_card_and_lends_that_to_no_other(site):
+    other = f"http://localhost:{site.port}/leak"
+    async with scripted(fetch={**OWN, "allow_hosts": ["127.0.0.1"]}) as chat:
+        paths = ("/missing", "/binary", f"/go?to={other}")
+        asked = await chat.say("Look round", *(fetch(site.url + path) for path in paths), fetch(other))
+        missing, binary, moved = asked.calls
+        assert (missing.outcome, missing.result) == ("failed", "HTTP 404.\n\nNo such page")
+        assert "cannot be read" in binary.result and "redirects to another site" in moved.result
+        assert (len(site.seen), len(asked.held)) == (3, 1)
+
+
+async def test_a_private_network_is_closed_by_default_and_where_guests_read(site):
+    for config in {}, {"fetch": OWN, "places": {"terminal:local": {"clearance": "guest"}}}:
+        async with scripted(**config) as chat:
+            asked = await chat.say(f"Read {site.url}", fetch(site.url), "I cannot.", by="owner")
+            assert "private or local" in asked.calls[0].result
+    assert site.seen == []
+
+
+async def test_it_can_be_turned_off():
+    async with scripted(fetch={"enabled": False}) as chat:
+        await chat.say("Hello", "Hello.")
+        assert "fetch" not in [tool.name for tool in chat.model.requests[0].tools]
