@@ -74,7 +74,7 @@ async def test_no_cookie_or_proxy_is_used(site, tmp_path, monkeypatch):
     monkeypatch.setenv("http_proxy", site.url)
     url = URL(f"http://public.example:{site.port}/go?to=/text")
     await download(url, tmp_path / "body", FetchSettings(), Guard(OWN), resolver=Answers("127.0.0.1"))
-    assert [(r.message.path, r.headers.get("Cookie")) for r in site.seen] == [
+    assert [(r.raw_path, r.headers.get("Cookie")) for r in site.seen] == [
         ("/go?to=/text", None),
         ("/text", None),
     ]

@@ -77,8 +77,7 @@ class PluginTool:
 
     async def _context(self, use: Use, access: Access) -> Context:
         turn = turn_of(use)
-        conversation, folder = turn.conversation, turn.workspace.root
-        await asyncio.to_thread(folder.mkdir, mode=0o700, parents=True, exist_ok=True)
+        conversation, folder = turn.conversation, await asyncio.to_thread(lambda: turn.workspace.root)
         scopes = (f"conversation:{conversation.id}", f"place:{turn.place}", "global")
         stores = (ScopedStore(access, Shelf(self._plugin, scope)) for scope in scopes)
         # Some models number their calls, so an id alone may come again in a later context.

@@ -28,7 +28,7 @@ def _decoded(text: str) -> str:
 
 
 def _telling(text: str) -> set[str]:
-    return {part for part in re.split(r"[\s/?&=;:,]+", _decoded(text)) if len(part) >= _TELLING}
+    return {part for part in re.split(r"[\s/?&=;:,]+", _decoded(text)) if len(part) >= _TELLING} - {"https"}
 
 
 class _Request:
