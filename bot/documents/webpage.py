@@ -1,6 +1,7 @@
 """A web page as Markdown: its main text, and then the links that lie outside that."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,8 @@ def _markdown(tree: Any, url: str) -> str:
     title, links = _line(tree.findtext(".//title") or ""), _resolve_links(tree, url)
     text = trafilatura.extract(tree, output_format="markdown", include_links=True, favor_recall=True)
     text = text or trafilatura.html2txt(tree) or _NO_TEXT
+    # Markdown's escapes would spoil a URL that stands in the text.
+    text = re.sub(r"https?://\S+", lambda url: url[0].replace("\\_", "_"), text)
     others = [f"- [{label}]({link})" for link, label in links.items() if f"({link})" not in text]
     listed = "\n".join(["Other links:", *others[:_OTHER_LINKS]]) if others else ""
     return "\n\n".join(filter(None, (title and f"Title: {title}", text, listed)))
