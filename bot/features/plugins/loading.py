@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from bot.config.settings import Settings
+from bot.config.values import plugin_name
 from bot.domain.errors import SetupError
 from bot.features.plugins.calling import PluginTool
 from bot.features.plugins.hooks import Hook
@@ -32,7 +33,7 @@ def load(settings: Settings) -> list[Plugin]:
     """Raises `SetupError`."""
     plugins: dict[str, Plugin] = {}
     for entry in settings.plugins:
-        name = Path(entry).stem if entry.endswith(".py") else entry.rpartition(".")[2]
+        name = plugin_name(entry)
         try:
             if not re.fullmatch(r"[\w-]+", name):
                 raise SetupError("Write a module, an entry point, or a file with a plain name and .py")
