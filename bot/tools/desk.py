@@ -63,10 +63,12 @@ class Desk:
     set_aside: bool
 
     @classmethod
-    async def of(cls, scope: Scope, *, writing: bool) -> "Desk":
+    async def of(cls, scope: Scope, *, writing: bool, brings: Tier = Tier.GUEST) -> "Desk":
+        """`brings` is the audience of what the call itself may bring in."""
         workspace = scope.workspace
         if workspace.lasting:
-            workspace = workspace.entered(await scope.clearance(), scope.audience if writing else Tier.GUEST)
+            writer = max(scope.audience, brings) if writing else Tier.GUEST
+            workspace = workspace.entered(await scope.clearance(), writer)
         with explained():
             root = await asyncio.to_thread(lambda: workspace.root)
         return cls(workspace, root, workspace != scope.workspace)

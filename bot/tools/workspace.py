@@ -12,7 +12,9 @@ from pathlib import Path, PurePosixPath
 from secrets import token_hex
 from typing import BinaryIO
 
+from bot.config.settings import Settings
 from bot.config.workspace import WorkspaceSettings
+from bot.domain.errors import SetupError
 from bot.domain.people import Tier
 from bot.domain.tools import ToolFailed
 from bot.store import folders
@@ -128,12 +130,27 @@ class Workspace:
 
     def room(self) -> int:
         """Bytes left of the quota. Negative past it, and with too many files or too deep a folder."""
-        left = self.settings.megabytes << 20
-        for number, found in enumerate(folders.walk(self._base if self.lasting else self._all_eras), 1):
-            if number > self.settings.files or len(found.parts) >= folders.DEEPEST:
-                return -1
+        left, entries = self.settings.megabytes << 20, self.settings.files
+        for found in folders.walk(self._base if self.lasting else self._all_eras):
+            entries -= 1 if len(found.parts) < folders.DEEPEST else self.settings.files
             left -= max(found.stat.st_size, 512 * found.stat.st_blocks) if found.is_file else 0
-        return left
+        return left if entries >= 0 else min(left, 0) + entries
+
+
+def shared_folder(settings: Settings, path: Path, key: str) -> Path:
+    """One whose files the config's `key` shows to the model. Raises `SetupError`."""
+    folder, data = (settings.folder / path).resolve(), settings.data_dir.resolve()
+    if not folder.is_dir():
+        raise SetupError(f"{key} names {folder}, which is not a folder. Create it, or change the path.")
+    if (
+        settings.folder.resolve().is_relative_to(folder)
+        or data.is_relative_to(folder)
+        or data in folder.parents
+    ):
+        raise SetupError(
+            f"{key} would expose the config's folder or the data folder. Name a folder of its own."
+        )
+    return folder
 
 
 def _sow(seed: Path, root: Path) -> None:

@@ -1,0 +1,119 @@
+"""Linux namespaces, by bubblewrap. It sets no limits itself."""
+
+import os
+import re
+import signal
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bot.config.workspace import ShellSettings
+from bot.tools.desk import ROOT
+from bot.tools.sandbox.runner import ENVIRONMENT, NOBODY, TMP_BYTES, Bind, Job, as_root
+
+# Never all of `/`: a Unix socket in a read-only bind still connects.
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
+_NETWORK = (
+    *("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"),
+    *("/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust"),
+)
+_ISOLATED = (
+    "--unshare-all --unshare-user --disable-userns --cap-drop ALL --clearenv --die-with-parent --new-session"
+)
+_PATH = "/usr/local/bin:/usr/bin:/bin"
+_RESIDENT = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap):\s*(\d+)", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Bubblewrap:
+    program: str
+    settings: ShellSettings
+    private: Sequence[Path]
+    """Folders that stay hidden even if they lie among the system's."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    advice: str = (
+        "It takes version 0.8 or newer, bash, and a system that allows unprivileged user namespaces. As root "
+        'it also takes setpriv and CAP_SYS_ADMIN, so run as another user. Or set [shell] runner = "docker".'
+    )
+
+    def argv(self, job: Job) -> list[str]:
+        if not as_root():
+            return self._sandbox(self.program, job, job.binds)
+        # Nobody could not pass through the data folder, so an outer layer brings the folders within reach.
+        staged = [replace(bind, source=Path(f"/staged/{n}")) for n, bind in enumerate(job.binds)]
+        return [
+            *(self.program, "--unshare-pid", "--die-with-parent"),
+            *self._system(),
+            *("--bind", "/proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/staged"),
+            *("--ro-bind", self.program, "/bwrap"),
+            *_binds(
+                [replace(bind, target=str(at.source)) for bind, at in zip(job.binds, staged, strict=True)]
+            ),
+            *("--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"),
+            *("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--inh-caps=-all"),
+            *self._sandbox("/bwrap", job, staged),
+        ]
+
+    def _sandbox(self, program: str, job: Job, binds: Sequence[Bind]) -> list[str]:
+        settings, size = self.settings, ("--size", str(TMP_BYTES))
+        limits = (
+            f"-u {settings.processes} -d {settings.memory_megabytes << 10} -f {job.largest_file >> 10} -c 0"
+        )
+        # If the machine runs out of memory, the kernel picks the command rather than the bot.
+        start = f'echo 1000 >/proc/self/oom_score_adj; ulimit {limits} && exec nice bash -c -- "$0"'
+        return [
+            *(program, *_ISOLATED.split(), "--hostname", "sandbox"),
+            *(["--share-net"] if settings.network else []),
+            *(word for pair in {**ENVIRONMENT, "PATH": _PATH}.items() for word in ("--setenv", *pair)),
+            *self._system(),
+            *(word for folder in self._exposed() for word in ("--tmpfs", folder, "--remount-ro", folder)),
+            *("--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"),
+            *("--dir", ROOT, *_binds(binds), "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", ROOT),
+            *("bash", "-c", start, job.command),
+        ]
+
+    def _system(self) -> Iterator[str]:
+        for path in map(Path, (*_SYSTEM, *(_NETWORK if self.settings.network else ()))):
+            if path.parent == Path("/") and path.is_symlink():
+                yield from ("--symlink", str(path.readlink()), str(path))
+            elif path.exists():
+                yield from ("--perms", "0755", "--dir", str(path.parent), "--ro-bind", str(path), str(path))
+
+    def _exposed(self) -> list[str]:
+        found = {folder for folder in self.private if any(map(folder.is_relative_to, _SYSTEM))}
+        return [str(folder) for folder in found if found.isdisjoint(folder.parents) and folder.exists()]
+
+    def probe(self, trial: Job) -> list[str]:
+        return self.argv(trial)
+
+    def memory(self, pid: int) -> int:
+        children, total = _children(), 0
+        waiting = [pid]
+        while waiting:
+            waiting += children.pop(process := waiting.pop(), ())
+            with suppress(OSError):
+                total += sum(map(int, _RESIDENT.findall(Path(f"/proc/{process}/status").read_bytes())))
+        return total << 10
+
+    def kill(self, job: Job, pid: int) -> None:
+        """Its child is the first process of a namespace, and the kernel ends all the others with that."""
+        for child in _children()[pid]:
+            with suppress(ProcessLookupError):
+                os.kill(child, signal.SIGKILL)
+
+
+def _binds(binds: Sequence[Bind]) -> Iterator[str]:
+    for bind in binds:
+        yield from ("--bind" if bind.writable else "--ro-bind", str(bind.source), bind.target)
+
+
+def _children() -> defaultdict[int, list[int]]:
+    children = defaultdict[int, list[int]](list)
+    for entry in Path("/proc").iterdir():
+        if entry.name.isdigit():
+            with suppress(OSError, IndexError):  # It has ended meanwhile.
+                parent = (entry / "stat").read_bytes().rpartition(b")")[2].split()[1]
+                children[int(parent)].append(int(entry.name))
+    return children
