@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
@@ -39,7 +39,7 @@ async def fetch(
         return _TOO_LARGE
     file, found = None, cast(Fetched | Unreadable, Unreadable(voice.DOWNLOAD_FAILED))
     try:
-        if await asyncio.to_thread(replace(workspace, lasting=None).room) <= attachment.size:
+        if await asyncio.to_thread(workspace.unshared.room) <= attachment.size:
             return Unreadable(voice.WORKSPACE_FULL)
         file = workspace.scratch()
         async with asyncio.timeout(DOWNLOAD_SECONDS):

@@ -173,6 +173,12 @@ def erase(data_dir: Path, conversation: int, before: float | None = None) -> Non
             os.unlink(found.parts[-1], dir_fd=found.parent)
 
 
+def release(data_dir: Path, conversation: int, before: float) -> None:
+    """Before a conversation expires. A lasting file that another has written since is now theirs."""
+    erase(data_dir, conversation, before)
+    (of_conversation(data_dir, conversation) / _SHARED).unlink(missing_ok=True)
+
+
 def _written(status: os.stat_result) -> float:
     """A command can set a file's mtime to the far future, but not its ctime."""
     return min(status.st_mtime, status.st_ctime)

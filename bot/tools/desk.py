@@ -101,7 +101,7 @@ class Desk:
         with suppress(OSError), spot.open() as old:
             status = os.fstat(old.fileno())
             size, mode = status.st_size, status.st_mode & 0o777
-        home = self.workspace if spot.folder == self.root else replace(self.workspace, lasting=None)
+        home = self.workspace if spot.folder == self.root else self.workspace.unshared
         if len(content) >= size and len(content) - size > home.room():
             raise ToolFailed(FULL)
         new = self.workspace.scratch()
@@ -123,13 +123,14 @@ class Desk:
             spot for spot in spots if not any(part.startswith((".", "__pycache__")) for part in spot.parts)
         ]
         shown.sort(key=lambda spot: (len(spot.parts), spot.parts))
-        return tuple(Artifact(spot.name, self._copy(spot, turn)) for spot in shown[:MOST_ARTIFACTS])
+        return tuple(self._artifacts(shown[:MOST_ARTIFACTS], turn)) if shown else ()
 
-    def _copy(self, spot: Spot, turn: int) -> str | None:
+    def _artifacts(self, spots: Sequence[Spot], turn: int) -> Iterator[Artifact]:
         """Nobody asked for these copies, so they leave half of the quota alone."""
-        workspace = self.workspace
-        with suppress(OSError, ToolFailed), spot.open() as file:
-            if os.fstat(file.fileno()).st_size <= _LARGEST_COPY:
-                kept = workspace.keep(spot.name, file, spare=workspace.settings.megabytes << 19)
-                return workspace.as_version(kept, spot.name, turn)
-        return None
+        room = self.workspace.unshared.room() - (self.workspace.settings.megabytes << 20) // 2
+        for spot in spots:
+            kept = None
+            with suppress(OSError), spot.open() as file:
+                if (size := os.fstat(file.fileno()).st_size) <= min(room, _LARGEST_COPY):
+                    kept, room = self.workspace.keep_version(spot.name, file, size, turn), room - size
+            yield Artifact(spot.name, kept)

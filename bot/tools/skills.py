@@ -59,7 +59,7 @@ NO_SKILLS = Skills()
 
 
 def find_skills(config_folder: Path, folders: Sequence[Path]) -> Skills:
-    """Called at the start of each turn that has such folders. Of two skills with one name, the later counts."""
+    """Called at the start of each turn that has such folders. Of two namesakes, the later counts."""
     named: dict[str, Skill] = {}
     for skill in survey(config_folder, folders):
         if isinstance(skill, Broken):

@@ -7,6 +7,7 @@ import shutil
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from io import BytesIO
 from itertools import count
 from pathlib import Path, PurePosixPath
 from secrets import token_hex
@@ -50,6 +51,10 @@ class Workspace:
         return folder
 
     @property
+    def unshared(self) -> "Workspace":
+        return replace(self, lasting=None)
+
+    @property
     def own(self) -> Path:
         """Where attachments arrive. It is `root` too, unless the workspace is a lasting one."""
         return self._own("workspace")
@@ -79,7 +84,7 @@ class Workspace:
         A lasting workspace that holds too much for the place gives way to the conversation's own.
         """
         if self.audience > clearance:
-            return replace(self, lasting=None)
+            return self.unshared
         if self.lasting and writer > self.audience:
             self._base.mkdir(mode=0o700, parents=True, exist_ok=True)
             (self._base / f"audience-{writer}").touch()
@@ -89,26 +94,28 @@ class Workspace:
         """An unused path that no sandbox can reach."""
         return self._own("kept") / f"{token_hex(8)}-{safe_name(name)}"
 
-    def keep(self, name: str, content: bytes | BinaryIO, *, spare: int = 0) -> str:
+    def keep(self, name: str, content: bytes | BinaryIO) -> str:
         """A copy that never changes, as the store refers to it. It blocks, and may raise `ToolFailed`."""
-        size = len(content) if isinstance(content, bytes) else os.fstat(content.fileno()).st_size
-        if size + spare > replace(self, lasting=None).room():
+        source = BytesIO(content) if isinstance(content, bytes) else content
+        if (size := source.seek(0, os.SEEK_END)) > self.unshared.room():
             raise ToolFailed(FULL)
+        return self.stored(self._copy(name, source, size))
+
+    def keep_version(self, name: str, source: BinaryIO, size: int, turn: int) -> str:
+        """Likewise, in place of any that the turn kept of that file before. The caller minds the quota."""
+        version = self._own("kept") / f"{turn}-{sha256(os.fsencode(name)).hexdigest()[:16]}"
+        return self.stored(self._copy(name, source, size).replace(version))
+
+    def _copy(self, name: str, source: BinaryIO, size: int) -> Path:
+        """No more than `size`, as something may be appending to it."""
         copy = self.scratch(name)
+        source.seek(0)
         with copy.open("xb") as out:
-            if isinstance(content, bytes):
-                out.write(content)
-            else:  # No more than it had, as something may be appending to it.
-                while block := content.read(min(1 << 20, size - out.tell())):
-                    out.write(block)
+            while block := source.read(min(1 << 20, size - out.tell())):
+                out.write(block)
             out.flush()
             os.fsync(out.fileno())
-        return self.stored(copy)
-
-    def as_version(self, kept: str, name: str, turn: int) -> str:
-        """Make a copy the turn's version of that file, in place of any that the same turn made before."""
-        version = self._own("kept") / f"{turn}-{sha256(os.fsencode(name)).hexdigest()[:16]}-{safe_name(name)}"
-        return self.stored((self.data_dir / kept).replace(version))
+        return copy
 
     def adopt(self, file: Path, name: str) -> Path:
         """Put a scratch file among the conversation's own, under an unused name like the given one."""

@@ -206,11 +206,3 @@ async def test_the_database_is_judged_and_not_changed(tmp_path, printed):
         conn.execute("UPDATE threadhand_version SET version_num = '9999'")
     assert "FAIL The database was written by a newer" in await printed(machine.database(tmp_path))
     assert f"FAIL {path} is not a folder" in await printed(machine.database(path / "data"))
-
-
-async def test_a_missing_or_broken_sandbox_is_only_a_warning(tmp_path, printed):
-    env = {"PATH": str(tmp_path)}
-    assert (await printed(machine.sandbox(env))).startswith("warn bubblewrap is not installed")
-    (tmp_path / "bwrap").write_text("#!/bin/sh\necho No permissions >&2; exit 1\n")
-    (tmp_path / "bwrap").chmod(0o700)
-    assert (await printed(machine.sandbox(env))).startswith("warn bubblewrap cannot start a sandbox (No perm")

@@ -158,7 +158,8 @@ async def test_links_pipes_and_locked_folders_neither_leak_nor_hang_nor_survive_
     (outside := world.folder / "outside").mkdir()
     (secret := outside / "secret.txt").write_text("salaries")
     talk = team.thread()
-    made = f"ln -s {secret} link; ln -s {outside} door; mkfifo pipe; mkdir -p a/b; echo in > a/b/f; chmod 0 a/b/f a/b a"
+    made = f"ln -s {secret} link; ln -s {outside} door; mkfifo pipe; "
+    made += "mkdir -p a/b; echo in > a/b/f; chmod 0 a/b/f a/b a"
     names = "link", "door/secret.txt", "pipe"
     tries = [
         *(Call(tool, name=name) for tool in ("read_file", "post_file") for name in names),

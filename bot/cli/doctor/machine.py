@@ -1,9 +1,8 @@
-"""Checks of this machine: the secrets' file, the database and the sandbox."""
+"""Checks of this machine: the secrets' file and the database."""
 
 import os
 import shutil
 import sqlite3
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,11 +15,6 @@ from bot.store.files import DATABASE
 from bot.store.schema import revision_of
 
 _LOW_DISK = 200 << 20
-_TRIAL = (
-    "--unshare-all --unshare-user --disable-userns --cap-drop ALL --clearenv --die-with-parent --new-session "
-    "--ro-bind /usr /usr --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64 /usr/bin/true"
-)
-_NOT_NEEDED = "No tool needs it yet."
 
 
 async def env_file(file: EnvFile, env: Mapping[str, str]) -> Check:
@@ -64,17 +58,3 @@ def _damage(path: Path) -> str | None:
     except SQLAlchemyError as error:
         return str(getattr(error, "orig", error))
     return None if verdict == "ok" else verdict
-
-
-async def sandbox(env: Mapping[str, str]) -> Check:
-    if not (program := shutil.which("bwrap", path=env.get("PATH"))):
-        yield warning(f"bubblewrap is not installed. {_NOT_NEEDED} On Linux, install the package bubblewrap.")
-        return
-    trial = subprocess.run([program, *_TRIAL.split()], capture_output=True, text=True, timeout=10, env={})
-    if trial.returncode:
-        yield warning(
-            f"bubblewrap cannot start a sandbox ({trial.stderr.strip()}). {_NOT_NEEDED} "
-            "It takes version 0.8 or newer, and a system that allows unprivileged user namespaces."
-        )
-    else:
-        yield ok("bubblewrap can start a sandbox.")

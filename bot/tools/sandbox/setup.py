@@ -29,8 +29,8 @@ def mounts(settings: Settings) -> list[Bind]:
         source = shared_folder(settings, mount.path, f"shell.mounts.{name}")
         if mount.writable and source.is_relative_to(settings.folder.resolve()):
             raise SetupError(
-                f"shell.mounts.{name} is writable and inside the config's folder, where a command could change "
-                "skills or plugins. Move it elsewhere."
+                f"shell.mounts.{name} is writable and inside the config's folder, where a command could "
+                "change skills or plugins. Move it elsewhere."
             )
         binds.append(Bind(source, f"/mnt/{name}", mount.writable))
     return binds

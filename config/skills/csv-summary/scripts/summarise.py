@@ -14,7 +14,8 @@ def describe(cells: list[str]) -> str:
     empty = f"{len(cells) - len(filled)} empty"
     if filled and all(re.fullmatch(r"[-+]?\d*\.?\d+", cell) for cell in filled):
         numbers = [Decimal(cell) for cell in filled]
-        return f"{empty}, sum {sum(numbers)}, least {min(numbers)}, median {median(numbers)}, greatest {max(numbers)}"
+        spread = f"least {min(numbers)}, median {median(numbers)}, greatest {max(numbers)}"
+        return f"{empty}, sum {sum(numbers)}, {spread}"
     counts = Counter(filled)
     commonest = ", ".join(f"{value[:40]!r} ({count})" for value, count in counts.most_common(5))
     return f"{empty}, {len(counts)} distinct: {commonest}"
