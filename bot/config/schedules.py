@@ -1,14 +1,17 @@
 """`[schedules.NAME]` and `[scheduling]`."""
 
-from datetime import datetime
-from typing import Self
+from datetime import datetime, timedelta
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from bot.config.section import Section
 from bot.config.values import (
+    Count,
     Cron,
+    Flag,
+    Name,
     Duration,
     Moment,
     PersonKey,
@@ -25,9 +28,15 @@ class ScheduleSettings(Section):
     every: Duration | None = None
     at: Moment | None = None
     """Always has a zone."""
-    prompt: Text
+    prompt: Text | None = None
+    tool: Text | None = None
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
     post_to: PlaceKey
+    thread: Annotated[str, Field(pattern=r"^[0-9.]+$")] | None = None
     run_as: PersonKey
+    tools: tuple[Text, ...] | None = None
+    persona: Name | None = None
+    dry_run: Flag = False
 
     @field_validator("at")
     @classmethod
@@ -40,8 +49,14 @@ class ScheduleSettings(Section):
     def _has_one_timing(self) -> Self:
         if [self.cron, self.every, self.at].count(None) != 2:
             raise ValueError('needs exactly one of cron, every and at, such as cron = "0 9 * * 1-5"')
+        if bool(self.prompt) == bool(self.tool) or (self.arguments and not self.tool):
+            raise ValueError("needs either a prompt, or a tool with its arguments")
         return self
 
 
 class SchedulingSettings(Section):
-    pass
+    """Those in the config are the operator's, so only `failures_to_pause` holds for them."""
+
+    least_interval: Duration = timedelta(minutes=5)
+    per_person: Count = 25
+    failures_to_pause: Count = 3

@@ -2,14 +2,14 @@
 
 from sqlalchemy import Connection
 
-from bot.config.schedules import ScheduleSettings
-from bot.conversations import card_view, spending
+from bot.conversations import card_view, schedules, spending
 from bot.conversations.approvals import MOST_CARDS, waiting_for
 from bot.conversations.budgets import DAY
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import Post
 from bot.domain.people import Tier
+from bot.domain.voice import schedules as words
 from bot.store import turns
 
 MOST_SCHEDULES = 20
@@ -21,15 +21,11 @@ async def page(services: Services, person: str, place: str) -> list[Post]:
         return []
     mine = await waiting_for(services, speaker)
     today, month = await services.db.run(_tokens, person, now)
-    schedules = [
-        voice.schedule_line(name, _timing(schedule), schedule.post_to)
-        for name, schedule in services.settings.schedules.items()
-        if schedule.run_as == person or speaker.tier is Tier.OWNER
-    ]
+    seen = await schedules.visible(services, speaker, own=speaker.tier < Tier.OWNER)
     return [
         Post(voice.home_cards(len(mine), MOST_CARDS)),
         *map(card_view.on_page, mine[:MOST_CARDS]),
-        Post(voice.home_schedules(schedules, MOST_SCHEDULES)),
+        Post(words.home(seen, MOST_SCHEDULES)),
         Post(voice.home_usage(today, month, speaker.tier)),
         Post(await services.db.run(spending.usage, speaker, services)),
     ]
@@ -37,9 +33,3 @@ async def page(services: Services, person: str, place: str) -> list[Post]:
 
 def _tokens(conn: Connection, person: str, now: float) -> tuple[int, int]:
     return turns.tokens_of(conn, person, now - DAY), turns.tokens_of(conn, person, now - 30 * DAY)
-
-
-def _timing(schedule: ScheduleSettings) -> str:
-    if schedule.at:
-        return f"at {voice.moment(schedule.at.timestamp())}"
-    return f"every {schedule.every}" if schedule.every else f"`{schedule.cron}` in {schedule.timezone}"
