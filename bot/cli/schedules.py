@@ -20,12 +20,12 @@ from bot.domain.text import storable
 from bot.domain.voice import schedules as words
 from bot.schedules import changes, timing
 from bot.store import audit, schedules
-from bot.store.database import Session, beside_engine
+from bot.store.database import Session, database_of
 
 
 @contextmanager
 def _store(settings: Settings) -> Iterator[Session]:
-    with beside_engine(settings.data_dir) as session:
+    with database_of(settings) as session:
         try:
             yield session
         except changes.Unchanged as why:

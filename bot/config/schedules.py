@@ -10,10 +10,10 @@ from bot.config.section import Section
 from bot.config.values import (
     Count,
     Cron,
-    Flag,
-    Name,
     Duration,
+    Flag,
     Moment,
+    Name,
     PersonKey,
     PlaceKey,
     Text,

@@ -56,7 +56,9 @@ class _View:
         return not await destinations.is_wider(self._services, place, self._here or "")
 
 
-async def visible(services: Services, speaker: Speaker, here: str | None = None, *, own: bool = False) -> list[Schedule]:
+async def visible(
+    services: Services, speaker: Speaker, here: str | None = None, *, own: bool = False
+) -> list[Schedule]:
     """Their own, and those whose places they can read. `here` is where others will read the answer too."""
     view = _View(services, speaker, here)
     stored = await services.db.run(schedules.every, speaker.person if own else None)

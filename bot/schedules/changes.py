@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from bot.config.schedules import ScheduleSettings
 from bot.domain.people import Thread
-from bot.domain.schedules import Plan, Schedule, Timing, Trigger, Pause
+from bot.domain.schedules import Pause, Plan, Schedule, Timing, Trigger
 from bot.domain.voice import code
 from bot.domain.voice import schedules as words
 from bot.schedules import runs
@@ -124,7 +124,12 @@ def _plan(name: str, written: ScheduleSettings) -> Plan:
     every, at = written.every, written.at
     return Plan(
         name,
-        Timing(written.timezone, written.cron, every.total_seconds() if every else None, at.timestamp() if at else None),
+        Timing(
+            written.timezone,
+            written.cron,
+            every.total_seconds() if every else None,
+            at.timestamp() if at else None,
+        ),
         written.run_as,
         Thread(written.post_to, written.thread or ""),
         code(written.post_to),

@@ -21,7 +21,7 @@ LATE_SECONDS = 24 * 3600
 
 
 def claim(conn: Connection, schedule: Schedule, now: float, *, direct: bool = False) -> None:
-    """Start the run that is due, unless another replica has, or the schedule has changed since it was read."""
+    """Start the run that is due, unless the schedule has changed since it was read, on any replica."""
     timing, by_clock = schedule.plan.timing, _is_due(schedule, now)
     trigger = Trigger.CLOCK if by_clock else schedule.wanted
     following = first_after(timing, schedule.since, now) if by_clock else schedule.next_due

@@ -64,7 +64,9 @@ def parse(written: str, zone: str | None, now: float) -> Timing:
         return replace(known, every=seconds) if word == "every" else replace(known, at=round(now + seconds))
     if word in ("today", "tomorrow") or re.match(r"\d{4}-", text):
         moment = _moment(text, datetime.fromtimestamp(now, ZoneInfo(known.zone)))
-        timing = replace(known, at=round(moment.replace(tzinfo=moment.tzinfo or ZoneInfo(known.zone)).timestamp()))
+        timing = replace(
+            known, at=round(moment.replace(tzinfo=moment.tzinfo or ZoneInfo(known.zone)).timestamp())
+        )
         if moment.tzinfo:
             return timing
     elif text.startswith("@") or len(text.split()) >= 5:

@@ -90,7 +90,9 @@ def remove(conn: Connection, id: str) -> None:
 
 def _run(row: Row[Any]) -> Run:
     outcome = _OUTCOMES.get(row.outcome)
-    return Run(row.id, row.schedule, row.edits, Trigger(row.started_by), row.at, row.conversation, outcome, row.turn)
+    return Run(
+        row.id, row.schedule, row.edits, Trigger(row.started_by), row.at, row.conversation, outcome, row.turn
+    )
 
 
 def runs(conn: Connection, schedule: str) -> list[Run]:

@@ -48,7 +48,8 @@ async def test_each_run_is_fresh_and_has_its_persons_tier(new_team, world):
     await report(talk, "Second report.")
 
     assert "you are a member" in talk.requests[1].last and talk.ran == []
-    assert len(talk.requests[2].messages) == 1 and "First report." not in talk.requests[2].text
+    assert len(talk.requests[2].messages) == 1 and "you are a member" not in talk.requests[2].text
+    assert "previous report" in talk.requests[2].last and "First report." in talk.requests[2].last
 
 
 async def test_a_held_call_in_a_run_gets_a_card_and_the_report_follows(new_team, world):

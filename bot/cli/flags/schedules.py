@@ -21,7 +21,9 @@ def register(commands: Any) -> None:
         parser = add_command(group, name, f"bot.cli.schedules:{function}", summary)
         parser.add_argument("id", metavar="ID", help="as `schedules list` shows it")
         parser.set_defaults(**({"what": name} if name in _CHANGES else {}))
-    add = add_command(group, "edit", "bot.cli.schedules:edit", "change one that was made in chat").add_argument
+    add = add_command(
+        group, "edit", "bot.cli.schedules:edit", "change one that was made in chat"
+    ).add_argument
     add("id", metavar="ID", help="as `schedules list` shows it")
     add("--as", dest="person", required=True, metavar="PERSON", help="who answers for it from now on")
     add("--when", help='such as "0 9 * * 1-5", "every 2h" or "2030-01-31T09:00"')

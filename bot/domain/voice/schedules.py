@@ -165,7 +165,9 @@ def details(schedule: Schedule, task_length: int = 600) -> list[str]:
 def history(schedule: Schedule, runs: Sequence[Run]) -> list[str]:
     zone = schedule.plan.timing.zone
     lines = [f"- {local(run.at, zone)}: {_OUTCOMES[run.outcome]}{_TRIGGERS[run.trigger]}" for run in runs]
-    return [f"Runs of {name(schedule)}, in {zone} time:", *lines] if runs else [f"{name(schedule)} has not run."]
+    return (
+        [f"Runs of {name(schedule)}, in {zone} time:", *lines] if runs else [f"{name(schedule)} has not run."]
+    )
 
 
 def no_such_schedule(id: str) -> str:
@@ -211,7 +213,9 @@ def resumed(schedule: Schedule) -> str:
 
 
 def starting(schedule: Schedule, *, trial: bool) -> str:
-    return f"Starting {'a dry run of ' if trial else ''}{name(schedule)}. It reports to {schedule.plan.label}."
+    return (
+        f"Starting {'a dry run of ' if trial else ''}{name(schedule)}. It reports to {schedule.plan.label}."
+    )
 
 
 def still_running(schedule: Schedule) -> str:
@@ -247,7 +251,9 @@ def halted_for_all(schedule: Schedule) -> str:
 
 def first_failure(schedule: Schedule, most: int) -> str:
     then = "" if schedule.next_due is None else f" After {count(most, 'failure')} in a row I pause it."
-    return f"A run of your schedule {name(schedule)} failed. The cause is posted in {schedule.plan.label}.{then}"
+    return (
+        f"A run of your schedule {name(schedule)} failed. The cause is posted in {schedule.plan.label}.{then}"
+    )
 
 
 def grant_offer(schedule: str, tool: str, targets: Sequence[str] | None) -> str:

@@ -46,7 +46,9 @@ async def _draft(use: Use) -> _Draft:
     if "when" not in arguments or ("prompt" in arguments) == ("tool" in arguments):
         raise ToolFailed("Give `when`, and either `prompt` or `tool`.")
     when = await _timing(turn, arguments)
-    to = await destinations.resolve(services, speaker, turn.conversation.address, arguments.get("post_to", ""))
+    to = await destinations.resolve(
+        services, speaker, turn.conversation.address, arguments.get("post_to", "")
+    )
     if to.thread.platform != platform_of(speaker.person):
         raise ToolFailed(places.no_such_place(to.thread.place))
     audience = max(turn.audience, old.plan.audience if old else Tier.GUEST)
@@ -137,7 +139,9 @@ def _permitted(turn: LiveTurn, arguments: dict[str, Any]) -> dict[str, Any]:
         checked = validate(tool, json.dumps(arguments.get("arguments", {})), turn.services.mask)
         if isinstance(checked, str):
             raise ToolFailed(f"`arguments` does not fit that tool. {checked[:1000]}")
-        return {"tool": tool.name} | ({"tools": [tool.name]} if "tools" in arguments or turn.bounds.tools else {})
+        return {"tool": tool.name} | (
+            {"tools": [tool.name]} if "tools" in arguments or turn.bounds.tools else {}
+        )
     patterns = [operators(name) for name in arguments.get("tools", ["*"])]
     if idle := [pattern for pattern in patterns if not any(covers(pattern, name) for name in usable)]:
         raise ToolFailed(f"No tool that a run could use matches {idle[0]!r}.")

@@ -33,7 +33,9 @@ def offer(conn: Connection, services: Services, schedule: Schedule, conversation
             text = words.grant_offer(schedule.id, action.call.tool, action.call.targets)
             post = Post(text, buttons=(Button(words.ALWAYS_ALLOW, f"{VERB}:{action.id}"),))
             for person in ("", *action.absent):
-                outbox.add(conn, conversation, post, services.now(), label=_label(conversation), recipient=person)
+                outbox.add(
+                    conn, conversation, post, services.now(), label=_label(conversation), recipient=person
+                )
 
 
 def withdraw_offer(conn: Connection, conversation: int) -> None:
@@ -63,7 +65,9 @@ async def give(services: Services, pressed: Pressed) -> Act:
         if isinstance(action := deciding.waiting(conn, "".join(pressed.parts), now), str):
             return action
         call = action.call
-        schedule = _current(conn, turns.get(conn, action.turn).checkpoint.bounds.schedule, action.conversation)
+        schedule = _current(
+            conn, turns.get(conn, action.turn).checkpoint.bounds.schedule, action.conversation
+        )
         if not schedule or not _can_stand(services, action):
             return voice.BUTTON_SPENT
         if deciding.lacking(services.policy, action, call.needs, [by]):
@@ -75,7 +79,9 @@ async def give(services: Services, pressed: Pressed) -> Act:
             call.tool, call.definition, _bound(call), exact, action.floor, call.needs, call.reason, by, place
         )
         schedules.update(conn, schedule, grants=(*schedule.grants, grant))
-        cards.record(conn, action, audit.Kind.GRANTED, Decision(by, place, f"For schedule {schedule.id}."), now)
+        cards.record(
+            conn, action, audit.Kind.GRANTED, Decision(by, place, f"For schedule {schedule.id}."), now
+        )
         outbox.say(conn, action.conversation, words.granted(schedule, grant), now)
         return deciding.press(conn, "approve", action.id, decision, services.policy, now)
 
