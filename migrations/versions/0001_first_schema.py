@@ -89,17 +89,27 @@ def upgrade() -> None:
     )
     op.create_table(
         "schedules",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("timing", sa.Text(), nullable=False),
-        sa.Column("since", sa.Double(), nullable=False),
-        sa.Column("last_due", sa.Double(), nullable=True),
-        sa.PrimaryKeyConstraint("name"),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("wake_at", sa.Double(), nullable=True),
+        sa.Column("spent_at", sa.Double(), nullable=True),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("schedules_by_person", "schedules", ["person"])
+    op.create_index("schedules_by_time", "schedules", ["wake_at"])
     op.create_table(
         "switches",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("value", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
+        "time_zones",
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("zone", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("person"),
     )
     op.create_table(
         "api_answers",
@@ -304,6 +314,23 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("conversation", "call_id"),
     )
+    op.create_table(
+        "schedule_runs",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("schedule", sa.Text(), nullable=False),
+        sa.Column("edits", sa.Integer(), nullable=False),
+        sa.Column("started_by", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("conversation", Id, nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("turn", Id, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("schedule_runs_by_schedule", "schedule_runs", ["schedule", "id"])
     op.create_table(
         "turns",
         sa.Column("id", Id, nullable=False),
