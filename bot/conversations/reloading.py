@@ -29,7 +29,7 @@ LIVE = (
         "personas",
         "models",
     ),
-    *("thinking", "choosing_tier", "skills", "memory", "scheduling", "fetch"),
+    *("thinking", "choosing_tier", "skills", "memory", "scheduling", "schedules", "fetch"),
 )
 _FIXED_LIMITS = ("steps_per_turn", "running_turns", "drain_seconds")
 

@@ -1,7 +1,5 @@
 """Answers to commands, and a person's own page."""
 
-from collections.abc import Sequence
-
 from bot.domain.people import Speaker, Tier
 from bot.domain.voice.words import a, code, count, plain
 
@@ -66,15 +64,6 @@ DECIDE_ON_THE_CARD = "The file is with the card, so decide there."
 def home_cards(cards: int, most: int) -> str:
     more = f" The first {most} are shown." if cards > most else ""
     return f"**Waiting for you**\n\n{count(cards, 'card') if cards else 'Nothing'}.{more}"
-
-
-def schedule_line(name: str, timing: str, place: str) -> str:
-    return f"- {plain(name)}: {timing}, posting to {code(place)}"
-
-
-def home_schedules(lines: Sequence[str], most: int) -> str:
-    more = [f"- And {len(lines) - most} more"] if len(lines) > most else []
-    return "\n".join(["**Schedules**", "", *(lines[:most] or ["None runs as you."]), *more])
 
 
 def home_usage(today: int, month: int, tier: Tier) -> str:
