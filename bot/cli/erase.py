@@ -8,15 +8,17 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from bot.config.load import load
+from bot.config.settings import Settings
 from bot.config.values import PERSON
 from bot.conversations import cards
 from bot.domain.errors import SetupError
 from bot.store import actions
 from bot.store.backup import SET_ASIDE
-from bot.store.database import Session, beside_engine
+from bot.store.database import Session, database_of
 from bot.store.erasure import person as erasure
 from bot.store.erasure.person import Removed, Traces
 from bot.store.files import engine_lock
+from bot.store.memory import index
 
 POLL_SECONDS = 0.2
 BREATH_SECONDS = 0.01
@@ -35,8 +37,8 @@ def erase(config: Path, person: str, yes: bool, wait: float) -> None:
         raise SetupError(
             f"{person!r} is not a person. Give their id as in the config: slack:U012AB3CD or discord:42."
         )
-    data_dir = load(config).data_dir
-    with beside_engine(data_dir) as session:
+    settings = load(config)
+    with database_of(settings) as session:
         traces = _find(session, person)
         if not (traces.conversations or traces.elsewhere):
             _scrub(session, wait)  # An earlier run may have got no further.
@@ -45,10 +47,10 @@ def erase(config: Path, person: str, yes: bool, wait: float) -> None:
         if not yes:
             _confirm(traces)
             traces = _find(session, person)
-        removed, busy = _from_conversations(session, traces, data_dir, wait)
+        removed, busy = _from_conversations(session, traces, settings, wait)
         entries = session.run(erasure.from_the_rest, traces, time.time())
         print(f"Erased from {person}: {_listed(removed, entries)}.\n{STAYS}")
-        for folder in sorted(data_dir.glob(f"{SET_ASIDE}*")):
+        for folder in sorted(settings.data_dir.glob(f"{SET_ASIDE}*")):
             print(f"- {folder}, which a restore set aside")
         _scrub(session, wait)
     if busy:
@@ -83,16 +85,17 @@ def _confirm(traces: Traces) -> None:
 
 
 def _from_conversations(
-    session: Session, traces: Traces, data_dir: Path, wait: float
+    session: Session, traces: Traces, settings: Settings, wait: float
 ) -> tuple[Removed, list[int]]:
     """Also returns those in which a turn outlasted the wait."""
+    data_dir = settings.data_dir
     removed, left, deadline = Removed(), list(traces.conversations), time.monotonic() + wait
     while True:
         for id in list(left):
             done = session.run(
                 erasure.from_conversation, id, traces, data_dir, _withdraw, engine_running=True
             )
-            if done is None:
+            if done is None and settings.database_url is None:  # Replicas take no lock that could tell.
                 with _engine_kept_out(data_dir) as stopped:
                     if stopped:
                         done = session.run(
@@ -124,6 +127,8 @@ def _withdraw(conn: Connection, action: actions.Action) -> None:
 
 
 def _scrub(session: Session, wait: float) -> None:
+    while session.run(index.sweep):
+        time.sleep(BREATH_SECONDS)
     session.rebuild()
     deadline = time.monotonic() + max(wait, 1)
     while not session.drop_old_pages():

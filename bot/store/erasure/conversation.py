@@ -4,13 +4,13 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
-from bot.store import actions, audit, grants, inbox, outbox, tables
+from bot.store import actions, audit, grants, inbox, outbox, plugin_values, tables
 from bot.store.audit import Kind
-from bot.store.erasure import parts
+from bot.store.erasure import parts, remembered
 
 _ABOUT_THE_BOT = (
     *(Kind.GRANTED, Kind.REVOKED, Kind.PAUSED, Kind.RESUMED, Kind.LIMIT_RAISED, Kind.RELOADED),
-    *(Kind.FORGOTTEN, Kind.ERASED),
+    *(Kind.MEMORY, Kind.FORGOTTEN, Kind.ERASED),
 )
 
 
@@ -36,8 +36,9 @@ def forget(conn: Connection, conversation: int, data_dir: Path, now: float, by: 
 
 
 def wipe(conn: Connection, conversation: int, data_dir: Path) -> None:
-    for part in (actions, grants, outbox):
+    for part in (actions, grants, outbox, plugin_values):
         part.erase(conn, conversation)
     parts.finish_items(conn, [inbox.State.PARKED], tables.inbox.c.conversation == conversation)
     parts.blank_turns(conn, tables.turns.c.conversation == conversation)
+    remembered.delete(conn, tables.memories.c.conversation == conversation)
     parts.clear(conn, conversation, data_dir)

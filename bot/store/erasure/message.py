@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from bot.domain.messages import Note, Said
 from bot.store import audit, inbox, log, tables, turns
-from bot.store.erasure import parts
+from bot.store.erasure import parts, remembered
 
 _UNANSWERED = (inbox.State.WAITING, inbox.State.CONTEXT, inbox.State.PARKED)
 
@@ -33,6 +33,14 @@ def redact(conn: Connection, conversation: int, source: int, data_dir: Path, now
     titled = parts.opening_item(conn, conversation) == source
     parts.changed(conn, conversation, **({"title": ""} if titled else {}))
     parts.drop_belongings(conn, conversation, list(said.values()), data_dir)
+    m = tables.memories.c
+    remembered.delete(conn, m.conversation == conversation, m.request.in_(_requests(conn, found)))
+
+
+def _requests(conn: Connection, found: list[log.Logged]) -> list[str]:
+    """Those that these entries asked."""
+    asking = [row.turn for row in found if isinstance(row.entry, Said) and not row.entry.overheard]
+    return list(conn.scalars(select(tables.turns.c.request).where(tables.turns.c.id.in_(asking))))
 
 
 def _with_retries(conn: Connection, conversation: int, source: int) -> set[int]:
@@ -41,9 +49,7 @@ def _with_retries(conn: Connection, conversation: int, source: int) -> set[int]:
     sources, new = set[int](), {source}
     while new:
         sources |= new
-        found = log.made_from(conn, conversation, new)
-        asking = [row.turn for row in found if isinstance(row.entry, Said) and not row.entry.overheard]
-        requests = list(conn.scalars(select(t.request).where(t.id.in_(asking))))
+        requests = _requests(conn, log.made_from(conn, conversation, new))
         ended = (t.state == turns.State.ENDED, t.conversation == conversation, t.request.in_(requests))
         keys = [
             f"{offer}:{id}" for id in conn.scalars(select(t.id).where(*ended)) for offer in ("retry", "dm")

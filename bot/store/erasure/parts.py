@@ -1,6 +1,5 @@
 """The steps that every kind of erasure shares."""
 
-import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,19 +7,16 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, Connection, select
 
 from bot.domain.messages import Entry, Note, Reply, Said, Summary, ToolResult, Usage
-from bot.store import conversations, inbox, log, outbox, tables, turns
+from bot.store import artifacts, conversations, folders, inbox, log, outbox, tables, turns, web
 from bot.store.codec import Json
 from bot.store.log import Logged
+from bot.store.memory import entries as memories
 from bot.store.signals import Erased, emit
 
 MESSAGE_GONE = "A message was deleted here. Do not act on it or repeat it."
 SUMMARY_GONE = "A summary was deleted here."
 EXPIRED = "Older messages were deleted, because of their age."
 _CHECKPOINT = Json[turns.Checkpoint](turns.Checkpoint)
-
-
-def folder_of(data_dir: Path, conversation: int) -> Path:
-    return data_dir / "files" / str(conversation)
 
 
 def changed(conn: Connection, conversation: int, **values: object) -> None:
@@ -34,8 +30,9 @@ def clear(conn: Connection, conversation: int, data_dir: Path) -> None:
     end = log.end(conn, conversation) or conversations.get(conn, conversation).context_from
     log.erase(conn, conversation)
     changed(conn, conversation, title="", context_from=end, era_from=end)
-    if (folder := folder_of(data_dir, conversation)).exists():
-        shutil.rmtree(folder)
+    web.erase(conn, conversation)
+    artifacts.erase(conn, conversation, data_dir)
+    folders.erase(data_dir, conversation)
 
 
 def drop_belongings(conn: Connection, conversation: int, entries: Sequence[Entry], data_dir: Path) -> None:
@@ -45,7 +42,7 @@ def drop_belongings(conn: Connection, conversation: int, entries: Sequence[Entry
         if isinstance(entry, Said | ToolResult):
             files = entry.files if isinstance(entry, Said) else ()
             for file in (*files, *(image.path for image in entry.images)):
-                (data_dir / file).unlink(missing_ok=True)
+                folders.unlink(data_dir, file)
 
 
 def rewrite(conn: Connection, conversation: int, erased: Mapping[int, Entry], since: int) -> None:
@@ -67,6 +64,7 @@ def rewrite(conn: Connection, conversation: int, erased: Mapping[int, Entry], si
             # Hidden reasoning may repeat the words, and a count taken over a lost summary is too low.
             new[row.seq] = replace(entry, native=None, usage=Usage() if stale else entry.usage)
     log.rewrite(conn, conversation, new)
+    memories.delete(conn, memories.c.conversation == conversation, memories.c.seq.in_(erased))
     first = known.context_from
     if any(isinstance(row.entry, Summary) and row.seq in new and row.seq >= first for row in later):
         kept = log.last_summary(conn, conversation, known.era_from)

@@ -8,9 +8,21 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, Connection, Table, Text, or_, select, union
 
 from bot.domain.messages import Entry, Note, Outcome, Reply, Said, ToolResult
-from bot.store import actions, audit, conversations, inbox, log, outbox, tables, turns
+from bot.store import (
+    actions,
+    artifacts,
+    audit,
+    conversations,
+    inbox,
+    log,
+    outbox,
+    plugin_values,
+    tables,
+    turns,
+    web,
+)
 from bot.store.audit import Kind
-from bot.store.erasure import parts
+from bot.store.erasure import parts, remembered
 from bot.store.erasure.conversation import wipe
 from bot.store.signals import Erased, emit
 
@@ -28,6 +40,7 @@ _ABOUT_A_CARD = (
 )
 Withdraw = Callable[[Connection, actions.Action], object]
 a, c, i, t = tables.actions.c, tables.conversations.c, tables.inbox.c, tables.turns.c
+m = tables.memories.c
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +77,12 @@ def find(conn: Connection, person: str) -> Traces:
         select(a.conversation).where(_mentions(tables.actions, person)),
         select(tables.events.c.conversation).where(log.naming(person)),
         select(tables.outbox.c.conversation).where(tables.outbox.c.recipient == person),
+        select(m.conversation).where(m.author == person),
         select(audit.c.conversation).where(audit.c.person == person),
     )
     found = set(conn.scalars(places))
-    return Traces(person, frozenset(names), tuple(sorted(found - {None})), None in found)
+    elsewhere = None in found or web.knows(conn, person)
+    return Traces(person, frozenset(names), tuple(sorted(found - {None})), elsewhere)
 
 
 def _mentions(table: Table, person: str) -> ColumnElement[bool]:
@@ -142,6 +157,7 @@ def _from_log(conn: Connection, id: int, traces: Traces, data_dir: Path) -> Remo
     if (first := min((seq for seq in since if seq is not None), default=None)) is not None:
         parts.rewrite(conn, id, {row.seq: new[row.seq] for row in gone}, first)
     parts.drop_belongings(conn, id, [row.entry for row in gone], data_dir)
+    artifacts.erase(conn, id, data_dir, theirs.keys())
     return removed
 
 
@@ -182,6 +198,7 @@ def _unname(conn: Connection, id: int, traces: Traces) -> None:
         tables.outbox.delete().where(o.state.in_(outbox.State), o.conversation == id, o.recipient == person)
     )
     parts.blank_failed_posts(conn, id)
+    web.erase(conn, id)
     values: dict[str, object] = {"starter": NOBODY, "title": ""} if known.starter == person else {}
     if known.talker == person:  # If they come back to their DM, it is theirs alone again.
         values["talker"] = None if known.direct else NOBODY
@@ -191,6 +208,9 @@ def _unname(conn: Connection, id: int, traces: Traces) -> None:
 def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
     """Comes last, as withdrawing a card adds to the audit trail. Returns how many of its entries changed."""
     person = traces.person
+    remembered.delete(conn, m.author == person)
+    for part in (plugin_values, web):
+        part.erase_person(conn, person)
     conn.execute(tables.grants.delete().where(_mentions(tables.grants, person)))
     conn.execute(
         tables.switches.delete().where(tables.switches.c.key.endswith(f":{person}", autoescape=True))

@@ -9,10 +9,23 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, literal_column, select, union
 
 from bot.domain.messages import Summary, audience_of, trust_floor
-from bot.store import audit, conversations, inbox, log, outbox, tables, turns
-from bot.store.erasure import parts
+from bot.store import (
+    artifacts,
+    audit,
+    conversations,
+    folders,
+    inbox,
+    log,
+    outbox,
+    plugin_values,
+    tables,
+    turns,
+    web,
+)
+from bot.store.erasure import parts, remembered
 from bot.store.log import Logged
-from bot.store.signals import Erased, emit
+from bot.store.memory.entries import REMOVED
+from bot.store.signals import Erased, Notice, emit
 
 e, t, i = tables.events.c, tables.turns.c, tables.inbox.c
 _BUSY = union(
@@ -26,11 +39,14 @@ _LEAST_COST = 10
 def expire(conn: Connection, before: float, data_dir: Path, now: float, most: int) -> bool:
     """Erase up to about `most` rows of each kind that are older than `before`. True if more may be left."""
     entries = _logs(conn, before, data_dir, most)
-    others = [step(conn, before, most) for step in (_titles, _unanswered, _posts)]
+    steps = (_titles, _unanswered, _posts, _memories, plugin_values.expire, web.expire)
+    others = [step(conn, before, most) for step in steps]
     erased = _audit(conn, before, most)
     if entries or erased:
         content = {"why": "retention", "before": before, "log_entries": entries}
         audit.record(conn, audit.Entry(now, audit.Kind.ERASED, "", content=content), erased=erased)
+    if entries:
+        emit(conn, Notice(REMOVED))
     if erased or any(others):
         emit(conn, Erased(0))
     return entries > 0 or most in (*others, erased)
@@ -65,13 +81,13 @@ def _shorten(conn: Connection, conversation: int, before: float, data_dir: Path,
     )
     parts.blank_turns(conn, t.id.in_(ended))
     if len(old) == len(rows):
+        folders.release(data_dir, conversation, before)
         parts.clear(conn, conversation, data_dir)
         return count
     _cut(conn, conversation, old, rows[len(old)])
     parts.drop_belongings(conn, conversation, [row.entry for row in old], data_dir)
-    for file in parts.folder_of(data_dir, conversation).rglob("*"):  # Those that tools wrote.
-        if file.is_file() and file.stat().st_mtime < before:
-            file.unlink()
+    artifacts.erase(conn, conversation, data_dir, ended)
+    folders.erase(data_dir, conversation, before)
     return count
 
 
@@ -105,6 +121,12 @@ def _posts(conn: Connection, before: float, most: int) -> int:
     settled = c.state.in_([outbox.State.SENT, outbox.State.FAILED])
     old = _some(c.id, most, settled, c.created_at < before, c.conversation.not_in(_BUSY))
     return conn.execute(tables.outbox.delete().where(old)).rowcount
+
+
+def _memories(conn: Connection, before: float, most: int) -> int:
+    """Passages have gone with their log entries."""
+    c = tables.memories.c
+    return remembered.delete(conn, _some(c.id, most, c.seq.is_(None), c.at < before))
 
 
 def _audit(conn: Connection, before: float, most: int) -> int:

@@ -1,5 +1,0 @@
-"""Memory across conversations."""
-
-from bot.conversations.feature import Feature
-
-FEATURE = Feature()
