@@ -18,7 +18,7 @@ from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.tools import Effect
 from bot.policy import Policy
-from bot.tools.mcp.servers import open_servers
+from bot.tools.mcp.servers import open_servers, shared_servers
 from bot.tools.tool import Listed
 
 _GUIDE = """\
@@ -38,7 +38,7 @@ def review(config: Path) -> bool:
     """Whether every tool now has an effect."""
     settings = load(config)
     if not settings.mcp:
-        raise SetupError(f"{config} names no MCP server. Add an [mcp.NAME] table with its command.")
+        raise SetupError(f"{config} names no MCP server. Add an [mcp.NAME] table with its command or url.")
     log_to_stderr(settings, logging.WARNING)
     tools = asyncio.run(_list_tools(settings))
     policy = Policy(settings)
@@ -51,8 +51,8 @@ def review(config: Path) -> bool:
         print(f"\nSaved {len(effects)} of {len(undescribed)} in {config}. It needs no restart.")
     else:
         print("\nNothing was changed.")
-    if silent := settings.mcp.keys() - {tool.name.partition(".")[0] for tool in tools}:
-        raise SetupError(f"No tools came from {', '.join(sorted(silent))}. Check its command in {config}.")
+    if silent := set(shared_servers(settings)) - {tool.name.partition(".")[0] for tool in tools}:
+        raise SetupError(f"No tools came from {', '.join(sorted(silent))}. Check its command or url in {config}.")
     return len(effects) == len(undescribed)
 
 

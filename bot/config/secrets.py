@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
-from bot.config.environment import expand
+from bot.config.environment import expand, templates
 from bot.config.settings import Settings
 from bot.config.values import REFERENCE
 
@@ -23,6 +23,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/\s]+)@")
+_PARAMETER = re.compile(r"(?:[?&]|^--)([\w-]+)=([^&#\s]+)")
 # Shorter values are switches or placeholders ("true", "ollama"), and masking them would garble ordinary text.
 _SHORTEST = 8
 
@@ -47,14 +48,17 @@ def _known(settings: Settings, env: Mapping[str, str]) -> Iterator[str]:
     for endpoint in endpoints:
         yield from _URL_PASSWORD.findall(endpoint.base_url or "")
     for server in settings.mcp.values():
-        for name, template in server.env.items():
-            value, secret = expand(template, env), _SECRET_NAME.search(name)
+        for key, template in templates(server):
+            value, secret = expand(template, env), _SECRET_NAME.search(key[-1].replace("-", "_"))
             if secret:
                 yield value
+            if secret and key[0] == "headers":
+                yield value.partition(" ")[2]  # What follows "Bearer".
             yield from _URL_PASSWORD.findall(value)
-            yield from (
-                env.get(v, "") for v in REFERENCE.findall(template) if secret or _SECRET_NAME.search(v)
-            )
+            yield from (given for name, given in _PARAMETER.findall(value) if _SECRET_NAME.search(name))
+            for variable in REFERENCE.findall(template):
+                if secret or key[0] == "headers" or _SECRET_NAME.search(variable):
+                    yield env.get(variable, "")
 
 
 def _forms(secret: str) -> tuple[str, ...]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from bot.config.environment import server_environments
+from bot.config.environment import targets
 from bot.config.settings import Endpoint, ModelSettings, Settings
 from bot.domain.checkup import Check, failure, ok
 from bot.providers.build import build_model
+from bot.tools.mcp.servers import running
 from bot.tools.tool import Listed
 
 
@@ -20,15 +21,12 @@ async def model(endpoint: Endpoint, env: Mapping[str, str]) -> Check:
 
 async def server(name: str, settings: Settings, env: Mapping[str, str], tools: list[Listed]) -> Check:
     """Starts a copy of it, and adds what that lists to `tools`."""
-    # The SDK takes over a second to import.
-    from bot.tools.mcp.process import Launch
-    from bot.tools.mcp.server import Server
-
-    alone = settings.model_copy(update={"mcp": {name: settings.mcp[name]}})
-    running = Server(Launch(name, settings.mcp[name], settings.folder, server_environments(alone, env)[name]))
-    try:
-        problem = await running.problem()
-    finally:
-        await running.close()
-    tools += running.tools
-    yield failure(f"{name} {problem}") if problem else ok(f"{name} starts. Tools: {len(running.tools)}.")
+    if settings.mcp[name].sign_in:
+        return
+    if name not in settings.used_servers:
+        yield ok(f"{name} is not started, since no persona uses it.")
+        return
+    async with running(targets(settings, env, [name])) as servers:
+        broken, listed = await servers[name].started(), servers[name].tools
+    tools += listed
+    yield failure(f"{name} {broken}") if broken else ok(f"{name} starts. Tools: {len(listed)}.")

@@ -1,20 +1,21 @@
-"""Keeps one server running, and calls its tools."""
+"""Keeps one server connected, and calls its tools."""
 
 import asyncio
+import contextvars
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import anyio
 from mcp import types
-from mcp.shared.exceptions import ConnectionClosedError, MCPError
-from pydantic_core import PydanticSerializationError, to_json
 
-from bot.domain.tools import ToolFailed
-from bot.tools.mcp.process import Broken, Launch, Process, launched
-from bot.tools.mcp.translate import claimed_effect, result_text
-from bot.tools.tool import Listed
+from bot.config.environment import Target
+from bot.domain.tools import Output, ToolFailed
+from bot.tools.mcp.connection import Connection, connected
+from bot.tools.mcp.failures import Broken, SessionLost
+from bot.tools.mcp.translate import Caller, listed
+from bot.tools.tool import Listed, Use
 
 log = logging.getLogger(__name__)
 
@@ -23,122 +24,89 @@ _LONGEST_PAUSE = 60.0
 
 
 class Server:
-    """Starts at once. Its tools are those of its first process; if that fails, it is not tried again."""
+    """Starts at once, and again whenever it is down. It keeps its last tools meanwhile."""
 
-    def __init__(self, launch: Launch) -> None:
-        self._definitions: list[types.Tool] | None = None
-        self._launch = launch
-        self._process: Process | None = None
-        self._problem: str | None = None
+    def __init__(self, target: Target, caller: Caller | None = None) -> None:
+        """A `caller` takes the calls to its tools in its place."""
+        self.tools: Sequence[Listed] = ()
+        """The same object until they change."""
+        self.broken: Broken | None = None
+        """Why it is down."""
+        self._target, self._caller = target, caller or self.call
+        self._definitions: dict[str, types.Tool] = {}
+        self._connection: Connection | None = None
         self._attempted = asyncio.Event()
-        """Clear while a launch is due or under way."""
-        # Unlike `Task.cancel`, this lets the SDK finish ending a process that it is already ending.
+        """Clear while a start is due or under way."""
+        # Unlike `Task.cancel`, this lets a transport finish closing.
         self._lifetime = anyio.CancelScope()
-        self._owner = asyncio.create_task(self._keep_running(), name=f"mcp {launch.name}")
+        self._owner = asyncio.create_task(
+            self._keep_running(), name=f"mcp {target.name}", context=contextvars.Context()
+        )
 
-    @property
-    def tools(self) -> list[Listed]:
-        return [self._tool(definition) for definition in self._definitions or ()]
-
-    async def problem(self) -> str | None:
-        """Waits for the first launch, and says why it failed."""
+    async def started(self) -> Broken | None:
+        """Waits for the start that is under way, and says why it failed."""
         await self._attempted.wait()
-        return self._problem
+        return self.broken
 
     async def close(self) -> None:
         self._lifetime.cancel()
-        await self._owner
+        await asyncio.shield(self._owner)
+
+    async def call(self, definition: types.Tool, use: Use) -> Output:
+        with suppress(SessionLost):
+            return await (await self._connected()).call(definition, use)
+        return await (await self._connected()).call(definition, use)
+
+    async def _connected(self) -> Connection:
+        if self._connection and self._connection.link.ended.is_set():
+            self._lose()
+        if not self._connection:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._target.settings.start_seconds):
+                    await self._attempted.wait()
+        if not self._connection:
+            raise ToolFailed(f"Not run: the server {self._target.name} is down. Try again later.")
+        return self._connection
+
+    def _lose(self) -> None:
+        self._connection = None
+        self._attempted.clear()
 
     async def _keep_running(self) -> None:
         pause = _FIRST_PAUSE
         with self._lifetime:
             while True:
-                began = time.monotonic()
-                problem = await self._run_once()
-                if self._definitions is None:
-                    self._problem = problem
-                    break
+                began, first = time.monotonic(), self.broken is None and not self._definitions
+                self.broken = await self._run_once()
                 if time.monotonic() - began > _LONGEST_PAUSE:
                     pause = _FIRST_PAUSE
-                log.warning("The MCP server %s %s Restarting it in %g s.", self._launch.name, problem, pause)
+                if not first or self._definitions:  # Whoever starts it reports the first failure.
+                    level = logging.WARNING if self._definitions else logging.INFO
+                    name = self._target.name
+                    log.log(level, "The MCP server %s %s Trying again in %g s.", name, self.broken, pause)
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, _LONGEST_PAUSE)
+        self._connection = None
         self._attempted.set()
 
-    async def _run_once(self) -> str:
-        """Returns why the process is gone."""
-        ended = asyncio.Event()
-
-        def on_end() -> None:
-            self._process = None
-            self._attempted.clear()
-            ended.set()
-
+    async def _run_once(self) -> Broken:
         self._attempted.clear()
         try:
-            async with launched(self._launch, on_end) as process:
-                if self._definitions is None:
-                    self._definitions = list(process.tools.values())
-                else:
-                    log.info("The MCP server %s is back.", self._launch.name)
-                if not ended.is_set():
-                    self._process = process
+            async with connected(self._target) as connection:
+                if self.broken:
+                    log.info("The MCP server %s is back.", self._target.name)
+                self._connection, self.broken = connection, None
+                self._adopt(connection)
                 self._attempted.set()
-                await ended.wait()
-        except Broken as error:
+                await connection.follow(lambda: self._adopt(connection))
+                self._lose()
+        except Broken as broken:
+            self._connection = None
             self._attempted.set()
-            return str(error)
-        return "exited."
+            return broken
+        return Broken(f"{connection.link.ending}.")
 
-    def _tool(self, definition: types.Tool) -> Listed:
-        return Listed(
-            name=f"{self._launch.name}.{definition.name}",
-            description=definition.description or definition.title or "",
-            schema=definition.input_schema,
-            rule=None,
-            run=lambda use: self._call(definition, use.arguments),
-            claimed_effect=claimed_effect(definition),
-        )
-
-    async def _call(self, definition: types.Tool, arguments: dict[str, Any]) -> str:
-        """Sent at most once, to one process. A timeout or a death in flight raises, but not `ToolFailed`."""
-        _check_sendable(arguments)
-        process = self._process or await self._restarted()
-        if not _same(definition, process.tools.get(definition.name)):
-            raise ToolFailed("Not run: the server has changed this tool. Threadhand must restart to use it.")
-        try:
-            # The SDK's own timeout starts only once the request is written, which a stuck server can block.
-            async with asyncio.timeout(self._launch.settings.timeout_seconds):
-                result = await process.client.call_tool(definition.name, arguments)
-        except MCPError as error:
-            # PARSE_ERROR is how the SDK reports an answer that it could not read.
-            if isinstance(error, ConnectionClosedError) or error.code == types.PARSE_ERROR:
-                raise
-            raise ToolFailed(error.message) from error
-        if result.is_error:
-            raise ToolFailed(result_text(result) or "The tool failed, and gave no reason.")
-        return result_text(result)
-
-    async def _restarted(self) -> Process:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(self._launch.settings.start_seconds):
-                await self._attempted.wait()
-        if self._process is None:
-            raise ToolFailed(f"Not run: the server {self._launch.name} is down. Try again later.")
-        return self._process
-
-
-def _same(known: types.Tool, offered: types.Tool | None) -> bool:
-    """Rules and cards rest on the definition from start-up, which a restarted server may have left behind."""
-    return offered is known or (
-        offered is not None
-        and (offered.input_schema, offered.annotations) == (known.input_schema, known.annotations)
-    )
-
-
-def _check_sendable(arguments: dict[str, Any]) -> None:
-    """Half a surrogate pair, which JSON allows, would crash the SDK's writer and with it every other call."""
-    try:
-        to_json(arguments)
-    except PydanticSerializationError:
-        raise ToolFailed("Not run: the arguments hold text that is not valid Unicode.") from None
+    def _adopt(self, connection: Connection) -> None:
+        if connection.tools != self._definitions:
+            self._definitions = connection.tools
+            self.tools = [listed(self._target.name, tool, self._caller) for tool in connection.tools.values()]
