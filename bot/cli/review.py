@@ -52,7 +52,9 @@ def review(config: Path) -> bool:
     else:
         print("\nNothing was changed.")
     if silent := set(shared_servers(settings)) - {tool.name.partition(".")[0] for tool in tools}:
-        raise SetupError(f"No tools came from {', '.join(sorted(silent))}. Check its command or url in {config}.")
+        raise SetupError(
+            f"No tools came from {', '.join(sorted(silent))}. Check its command or url in {config}."
+        )
     return len(effects) == len(undescribed)
 
 

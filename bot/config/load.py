@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from bot.config.conflicts import conflicts
+from bot.config.mcp_file import with_servers
 from bot.config.mistakes import Mistake, explain, syntax_fix, unknown_key
 from bot.config.settings import Settings
 from bot.config.terms import impossible_terms
@@ -22,8 +23,8 @@ def load(path: Path) -> Settings:
 
 def from_text(text: str, path: Path) -> Settings:
     """As if the file at `path` held this text."""
-    document = parse(text, path)
     folder = path.parent.resolve()
+    document = with_servers(parse(text, path), folder)
     mistakes = list(conflicts(document))
     if "folder" in document:
         mistakes.append(unknown_key(["folder"], document["folder"]))

@@ -19,6 +19,7 @@ _NEEDS = {
     "sign_in": "url",
     "client_id": "sign_in",
     "client_secret": "client_id",
+    "issuer": "sign_in",
     "scopes": "sign_in",
     "share_in": "sign_in",
 }
@@ -40,6 +41,7 @@ class McpServerSettings(Section):
     sign_in: Flag = False
     client_id: Text | None = None
     client_secret: Template | None = None
+    issuer: HttpUrl | None = None
     scopes: tuple[Text, ...] = ()
     share_in: tuple[PlaceKey, ...] = ()
     """Where what a personal login reads may be shown."""

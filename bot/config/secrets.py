@@ -17,6 +17,7 @@ _VARIABLES = (
     "DISCORD_TOKEN",
     "OPENAI_API_KEY",
     "ANTHROPIC_API_KEY",
+    "THREADHAND_SIGN_IN_KEY",
 )
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|AUTHORIZATION|(TOKEN|KEY)S?(_|$)|(^|_)(AUTH|PAT|PASS|PWD|DSN)$",
@@ -47,6 +48,8 @@ def _known(settings: Settings, env: Mapping[str, str]) -> Iterator[str]:
         yield env.get(variable, "")
     for endpoint in endpoints:
         yield from _URL_PASSWORD.findall(endpoint.base_url or "")
+    for hook in settings.http.webhooks.values() if settings.http else ():
+        yield env.get(hook.secret_env, "").removeprefix("whsec_")
     for server in settings.mcp.values():
         for key, template in templates(server):
             value, secret = expand(template, env), _SECRET_NAME.search(key[-1].replace("-", "_"))

@@ -22,7 +22,7 @@ _LIMITS = {
 
 
 def field(message: str, title: str, description: str) -> str:
-    return f"{message[:500]}\n{title[:100]}" + (f": {description[:200]}" if description else "")
+    return f"{message[:250]}\n{title[:60]}" + (f": {description[:120]}" if description else "")
 
 
 def use_default(value: object) -> str:

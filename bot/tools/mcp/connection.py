@@ -32,30 +32,31 @@ _US = types.Implementation(name="threadhand", version=version("threadhand"))
 _FORMS_ONLY = types.ElicitationCapability(form=types.FormElicitationCapability())
 _CHANGES = (types.ToolListChangedNotification, types.ResourceListChangedNotification)
 _BETWEEN_LISTINGS = 0.2
+_CLOSING_SECONDS = 5
 
 
 @asynccontextmanager
 async def connected(target: Target, auth: httpx2.Auth | None = None) -> AsyncIterator["Connection"]:
     """Enter and exit in one task. Raises `Broken`, from its cause. What the block raises passes unchanged."""
-    link, stderr, raised = Link(), Stderr(target.name), None
+    link, stderr = Link(), Stderr(target.name)
+    began, raised = False, None
     transport = http.transport(target, link, auth) if target.url else stdio.transport(target, link, stderr)
     connection = Connection(target, link, transport)
     try:
-        with anyio.fail_after(target.settings.start_seconds) as start:
+        with anyio.move_on_after(target.settings.start_seconds) as start:
             async with connection.client:
                 await connection.list_tools()
-                start.deadline = math.inf
+                start.deadline, began = math.inf, True
                 try:
                     yield connection
                 except Exception as error:  # noqa: BLE001 - the SDK's task groups would wrap it
                     raised = error
-                start.deadline = anyio.current_time() + target.settings.start_seconds
-    except Exception as error:  # Another program's output can make the SDK raise almost anything.
-        if connection.listed:
-            log.debug("Closing the connection to %s failed: %r", target.name, error)
-        else:
-            cause = _first(error)
-            raise Broken(start_failure(cause, target, link), stderr.last_lines) from cause
+                start.deadline = anyio.current_time() + _CLOSING_SECONDS
+        if not began:
+            raise TimeoutError
+    except Exception as error:  # noqa: BLE001 - another program's output can make the SDK raise anything
+        cause = _first(error)
+        raise Broken(start_failure(cause, target, link), stderr.last_lines) from cause
     if raised:
         raise raised
 
@@ -68,7 +69,6 @@ class Connection:
     def __init__(self, target: Target, link: Link, transport: Transport) -> None:
         self.link = link
         self.tools: dict[str, types.Tool] = {}
-        self.listed = False
         self._target = target
         self._calls = Calls(target.name, target.settings.timeout_seconds)
         self._stale = asyncio.Event()
@@ -109,7 +109,11 @@ class Connection:
             return tool
         # A server may name its root in its descriptions.
         described = tool and (tool.description == known.description or self._target.settings.workspace)
-        if tool and described and (tool.input_schema, tool.annotations) == (known.input_schema, known.annotations):
+        if (
+            tool
+            and described
+            and (tool.input_schema, tool.annotations) == (known.input_schema, known.annotations)
+        ):
             return tool
         raise ToolFailed("Not run: the server has changed this tool. The next turn will have its new list.")
 
@@ -127,7 +131,6 @@ class Connection:
             if not (cursor := page.next_cursor):
                 break
         self.tools = {tool.name: tool for tool in await resources.offered(self.client)} | tools
-        self.listed = True
 
     async def follow(self, on_listing: Callable[[], None]) -> None:
         """Keeps `tools` current, until the connection ends."""
@@ -148,7 +151,9 @@ class Connection:
         with suppress(ListenNotSupportedError):
             while tools or others:
                 with suppress(SubscriptionLost, MCPError):
-                    async with self.client.listen(tools_list_changed=tools, resources_list_changed=others) as news:
+                    async with self.client.listen(
+                        tools_list_changed=tools, resources_list_changed=others
+                    ) as news:
                         pause = 1
                         self._stale.set()  # For a change just before the subscription.
                         async for _ in news:
@@ -168,7 +173,9 @@ class Connection:
                 if isinstance(error, ConnectionClosedError | SessionNotFoundError):
                     self._give_up("closed the connection")
                 else:
-                    log.warning("The MCP server %s did not list its tools again: %r", self._target.name, error)
+                    log.warning(
+                        "The MCP server %s did not list its tools again: %r", self._target.name, error
+                    )
             await asyncio.sleep(_BETWEEN_LISTINGS)
 
 

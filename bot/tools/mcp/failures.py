@@ -11,10 +11,10 @@ from pydantic import ValidationError
 from bot.config.environment import Target
 from bot.domain.tools import ToolCutOff, ToolFailed
 from bot.tools.mcp.calls import Call
-from bot.tools.mcp.link import MOST_BYTES, Link, TooLarge
+from bot.tools.mcp.http import TooLarge
+from bot.tools.mcp.link import TOO_LARGE, Link
 
 _REFUSALS = (codes.UNAUTHORIZED, codes.FORBIDDEN)
-_TOO_LARGE = f"sent an answer of more than {MOST_BYTES // 2**20} MB"
 
 
 class Broken(Exception):
@@ -33,6 +33,10 @@ class SessionLost(ToolFailed):
 
 def unreachable(error: BaseException) -> bool:
     return isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+
+
+def _too_large(error: MCPError) -> bool:
+    return error.message == TOO_LARGE or isinstance(error.__cause__, TooLarge)
 
 
 def start_failure(error: BaseException, target: Target, link: Link) -> str:
@@ -61,8 +65,10 @@ def start_failure(error: BaseException, target: Target, link: Link) -> str:
             return f"answered HTTP {link.status}. {fix}"
         case ConnectionClosedError() if unreachable(error):
             return f"cannot be reached ({error.__cause__!r}). {fix}"
+        case MCPError() if _too_large(error):
+            return f"{TOO_LARGE}. Have it list its tools in pages."
         case ConnectionClosedError():
-            return f"{_loss(error, link)} before it listed its tools. {fix}"
+            return f"{link.ending} before it listed its tools. {fix}"
         case _:
             return f"failed ({type(error).__name__}: {error}). {fix}"
 
@@ -79,9 +85,10 @@ def call_failure(
             return SessionLost(f"Not run: the server {target.name} has restarted. Try again.")
         case ConnectionClosedError() if unreachable(error) and call.status is None:
             return ToolFailed(f"Not run: the server {target.name} cannot be reached. Try again later.")
+        case MCPError() if _too_large(error):
+            return ToolCutOff(f"{server} {TOO_LARGE}. Ask for less.")
         case ConnectionClosedError():
-            advice = " Ask for less." if isinstance(error.__cause__, TooLarge) else ""
-            return ToolCutOff(f"{server} {_loss(error, link)}.{advice}")
+            return ToolCutOff(f"{server} {link.ending}.")
         # PARSE_ERROR is how the SDK reports an answer that it could not read.
         case ValidationError() | MCPError(code=types.PARSE_ERROR):
             return ToolCutOff(f"{server} sent an unreadable answer.")
@@ -92,13 +99,3 @@ def call_failure(
             return ToolFailed(f"{server} refused the call with HTTP {status}: {error.message}")
         case _:
             return ToolFailed(error.message)
-
-
-def _loss(error: ConnectionClosedError, link: Link) -> str:
-    match error.__cause__:
-        case TooLarge():
-            return _TOO_LARGE
-        case ValueError():
-            return "sent an unreadable answer"
-        case _:
-            return link.ending

@@ -31,7 +31,11 @@ async def fill(scope: Scope, server: str, form: types.ElicitRequestFormParams) -
         return types.ElicitResult(action="decline")
     if not fields:
         agreed = await scope.elicit(server, form.message, (words.YES, words.NO)) == words.YES
-        return types.ElicitResult(action="accept", content={}) if agreed else types.ElicitResult(action="decline")
+        return (
+            types.ElicitResult(action="accept", content={})
+            if agreed
+            else types.ElicitResult(action="decline")
+        )
     content = {}
     try:
         for name, field in fields.items():

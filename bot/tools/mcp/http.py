@@ -9,7 +9,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from bot.config.environment import Target
 from bot.tools.mcp.calls import CURRENT
-from bot.tools.mcp.link import MOST_BYTES, Link, TooLarge
+from bot.tools.mcp.link import MOST_BYTES, Link
 
 # Each call has a timeout of its own, and a stream of notifications may be silent for days.
 _TIMEOUT = httpx2.Timeout(10, read=None)
@@ -40,7 +40,7 @@ async def transport(target: Target, link: Link, auth: httpx2.Auth | None) -> Asy
         yield streams
 
 
-class _Overflow(TooLarge, httpx2.RequestError):
+class TooLarge(httpx2.RequestError):
     """As a `RequestError`, the SDK makes it the cause of that one call's failure."""
 
 
@@ -53,7 +53,7 @@ class _Bounded(httpx2.AsyncByteStream):
         async for chunk in self._stream:
             length = 0 if self._by_line and b"\n" in chunk else length + len(chunk)
             if length > MOST_BYTES:
-                raise _Overflow("The answer is too large")
+                raise TooLarge("The answer is too large")
             yield chunk
 
     async def aclose(self) -> None:

@@ -5,10 +5,7 @@ from dataclasses import dataclass, field
 
 MOST_BYTES = 8 * 2**20
 """In one message from a server. The rest of a longer one is never held in memory."""
-
-
-class TooLarge(Exception):
-    """A message was over `MOST_BYTES`."""
+TOO_LARGE = f"sent an answer of more than {MOST_BYTES // 2**20} MB"
 
 
 @dataclass(slots=True)

@@ -8,8 +8,10 @@ from mcp import types
 
 from bot.config.environment import Target
 from bot.domain.tools import Output, ToolFailed
+from bot.tools.desk import Desk
 from bot.tools.mcp.server import Server
 from bot.tools.tool import Use
+from bot.tools.workspace import FULL
 
 MOST_PROCESSES = 8
 IDLE_SECONDS = 300
@@ -30,13 +32,17 @@ class Rooted:
         self._closing: set[asyncio.Task[None]] = set()
 
     async def call(self, definition: types.Tool, use: Use) -> Output:
-        root = use.scope.workspace.root
+        desk = await Desk.of(use.scope, writing=True)
+        reads = definition.annotations and definition.annotations.read_only_hint
+        if not reads and await asyncio.to_thread(desk.workspace.room) < 0:
+            raise ToolFailed(FULL)
+        root = desk.root
         process = self._processes[root] = self._processes.pop(root, None) or self._start(root)
         if process.expiry:
             process.expiry.cancel()
         process.calls += 1
         try:
-            return await process.server.call(definition, use)
+            return desk.output(await process.server.call(definition, use))
         finally:
             process.calls -= 1
             if not process.calls and root in self._processes:

@@ -108,5 +108,7 @@ class Server:
 
     def _adopt(self, connection: Connection) -> None:
         if connection.tools != self._definitions:
+            if self._definitions:
+                log.info("The MCP server %s has changed its tools.", self._target.name)
             self._definitions = connection.tools
             self.tools = [listed(self._target.name, tool, self._caller) for tool in connection.tools.values()]

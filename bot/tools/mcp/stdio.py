@@ -1,6 +1,6 @@
 """A server as a child process.
 
-The SDK's own transport holds a line of any length in memory, and leaves processes behind if the bot is killed.
+The SDK's own transport holds a line of any length in memory, and leaves processes behind after a `kill -9`.
 """
 
 import asyncio
@@ -8,25 +8,27 @@ import logging
 import os
 import re
 import signal
-from asyncio.subprocess import DEVNULL, PIPE, SubprocessStreamProtocol
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from typing import Any
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Any, TextIO
 
 import anyio
 from anyio.abc import ObjectStream
 from mcp import types
 from mcp.client.stdio import get_default_environment
-from mcp.shared.exceptions import ConnectionClosedError
-from mcp.shared.message import ErrorMetadata, SessionMessage
+from mcp.shared.message import SessionMessage
 
 from bot.config.environment import Target
-from bot.tools.mcp.link import MOST_BYTES, Link, TooLarge
+from bot.tools.mcp.link import MOST_BYTES, TOO_LARGE, Link
 from bot.tools.mcp.stderr import Stderr
 
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 1
+_LAST_WORDS_SECONDS = 0.5
 # Leads the server's process group, and ends it once its input closes: that is, however the bot dies.
 _GUARD = f"trap '' HUP TERM TTIN TTOU; read _; kill -TERM 0; sleep {_GRACE_SECONDS}; kill -KILL 0"
 _EDGE = 200
@@ -37,35 +39,32 @@ _ANSWER_ENDS = re.compile(rb",%b(?:,%b)?\}$" % (_ID, _VERSION))
 
 @asynccontextmanager
 async def transport(target: Target, link: Link, stderr: Stderr) -> AsyncIterator[Any]:
-    async with stderr.pipe() as errors, _process_group() as group:
-        process, child = await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Child(group),
-            *target.command,
-            stderr=errors,
-            env=get_default_environment() | target.variables,
-            cwd=target.folder,
-            process_group=group,
-        )
-        try:
-            messages = _Messages(target.name, process, child, link)
-            yield messages, messages
-        finally:
-            with anyio.CancelScope(shield=True):
-                await child.stop()
-            process.close()
-
-
-@asynccontextmanager
-async def _process_group() -> AsyncIterator[int]:
-    guard = await asyncio.create_subprocess_exec(
-        "/bin/sh", "-c", _GUARD, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, process_group=0
-    )
-    try:
-        yield guard.pid
-    finally:
-        _signal(guard.pid, signal.SIGKILL)
+    loop, output = asyncio.get_running_loop(), asyncio.StreamReader()
+    async with AsyncExitStack() as stack:
+        errors = await stack.enter_async_context(stderr.pipe())
+        child = _Child(target, stack.enter_context(_process_group()), errors)
+        stack.push_async_callback(child.stop)
         with anyio.CancelScope(shield=True):
-            await guard.wait()
+            writing, _ = await loop.connect_write_pipe(asyncio.Protocol, child.process.stdin)
+            stack.callback(writing.close)
+            reader = asyncio.StreamReaderProtocol(output)
+            reading, _ = await loop.connect_read_pipe(lambda: reader, child.process.stdout)
+        # What it left behind may keep its output open, and so hide its death.
+        child.exit.add_done_callback(lambda _: loop.call_later(_LAST_WORDS_SECONDS, reading.close))
+        stack.callback(reading.close)
+        messages = _Messages(target.name, child, writing, output, link)
+        yield messages, messages
+
+
+@contextmanager
+def _process_group() -> Iterator[int]:
+    with Popen(
+        ["/bin/sh", "-c", _GUARD], stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, process_group=0
+    ) as guard:
+        try:
+            yield guard.pid
+        finally:
+            _signal(guard.pid, signal.SIGKILL)
 
 
 def _signal(group: int, number: int) -> None:
@@ -73,65 +72,71 @@ def _signal(group: int, number: int) -> None:
         os.killpg(group, number)
 
 
-class _Child(SubprocessStreamProtocol):
-    stdin: asyncio.StreamWriter
-    stdout: asyncio.StreamReader
+class _Child:
+    """On `Popen`, since uvloop cannot start a process in a given group."""
 
-    def __init__(self, group: int) -> None:
-        super().__init__(2**16, asyncio.get_running_loop())
+    def __init__(self, target: Target, group: int, errors: TextIO) -> None:
         self._group = group
-        self._exited = asyncio.Event()
-
-    def process_exited(self) -> None:
-        super().process_exited()
-        self._exited.set()
-        # What it left behind would keep its output open, and so hide its death.
-        _signal(self._group, signal.SIGTERM)
+        self.process = Popen(
+            target.command,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=errors,
+            env=get_default_environment() | target.variables,
+            cwd=target.folder,
+            process_group=group,
+        )
+        waiter = ThreadPoolExecutor(1, f"mcp {target.name}")
+        self.exit = asyncio.wrap_future(waiter.submit(self.process.wait))
+        waiter.shutdown(wait=False)
 
     async def exits(self) -> bool:
-        with anyio.move_on_after(_GRACE_SECONDS):
-            await self._exited.wait()
-        return self._exited.is_set()
+        await asyncio.wait([self.exit], timeout=_GRACE_SECONDS)
+        return self.exit.done()
 
     async def stop(self) -> None:
-        self.stdin.close()
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            if await self.exits():
-                return
-            _signal(self._group, number)
-        await self.exits()
+        with anyio.CancelScope(shield=True):
+            for number in (signal.SIGTERM, signal.SIGKILL):
+                if await self.exits():
+                    return
+                _signal(self._group, number)
+            await self.exits()
 
 
+@dataclass
 class _Messages(ObjectStream[SessionMessage]):
-    def __init__(self, name: str, process: asyncio.SubprocessTransport, child: _Child, link: Link) -> None:
-        self._name, self._process, self._child, self._link = name, process, child, link
+    name: str
+    child: _Child
+    input: asyncio.WriteTransport
+    output: asyncio.StreamReader
+    link: Link
 
     async def send(self, item: SessionMessage) -> None:
-        if self._child.stdin.is_closing():
-            self._link.end("exited")
+        if self.input.is_closing():
+            self.link.end("closed its input")
             raise anyio.BrokenResourceError
-        self._child.stdin.write(f"{item.message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode())
+        self.input.write(f"{item.message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode())
 
     async def receive(self) -> SessionMessage:
         while True:
             try:
                 line, whole = await self._line()
             except asyncio.IncompleteReadError:
-                await self._child.exits()
-                self._link.end(_ending(self._process.get_returncode()))
+                await self.child.exits()
+                self.link.end(_ending(self.child.process.returncode))
                 raise anyio.EndOfStream from None
             if whole:
                 with suppress(ValueError):
                     text = line.decode(errors="replace")
                     return SessionMessage(types.jsonrpc_message_adapter.validate_json(text, by_name=False))
-            if failure := _failure(line, ValueError() if whole else TooLarge()):
+            if failure := _failure(line, whole=whole):
                 return failure
-            log.info("%s wrote a line to its standard output that is not an MCP message.", self._name)
+            log.info("%s wrote a line to its standard output that is not an MCP message.", self.name)
             await asyncio.sleep(0)  # A flood must not hold up the event loop.
 
     async def _line(self) -> tuple[bytearray, bool]:
         """The next line, and whether it is whole. Of one that is too long, only the two ends are kept."""
-        line, whole, output = bytearray(), True, self._child.stdout
+        line, whole, output = bytearray(), True, self.output
         while not line.endswith(b"\n"):
             try:
                 line += await output.readuntil()
@@ -142,24 +147,21 @@ class _Messages(ObjectStream[SessionMessage]):
         return line, whole
 
     async def send_eof(self) -> None:
-        self._child.stdin.close()
+        self.input.close()
 
     async def aclose(self) -> None:
         """The pipes close with the process."""
 
 
-def _failure(line: bytearray, cause: Exception) -> SessionMessage | None:
+def _failure(line: bytearray, *, whole: bool) -> SessionMessage | None:
     """For the call that an unreadable line answers, if its ends show which."""
     head, tail = (b"".join(edge.split()) for edge in (line[:_EDGE], line[-_EDGE:]))
     start = _ANSWER_STARTS.match(head)
     found = start and (start if start[1] else _ANSWER_ENDS.search(tail))
     if not found:
         return None
-    error = types.ErrorData(code=types.PARSE_ERROR, message="Unreadable answer")
-    return SessionMessage(
-        types.JSONRPCError(jsonrpc="2.0", id=int(found[1]), error=error),
-        ErrorMetadata(error_type=ConnectionClosedError, cause=cause),
-    )
+    error = types.ErrorData(code=types.PARSE_ERROR, message="" if whole else TOO_LARGE)
+    return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=int(found[1]), error=error))
 
 
 def _ending(status: int | None) -> str:
