@@ -194,7 +194,10 @@ class Executor:
             notice=voice.tool_failed(tool.name) if output.failed else None,
             whole=text if len(text) > page else None,
             about={} if once and allowed.acts_outside else allowed.about,
-            artifacts=output.artifacts,
+            artifacts=[
+                replace(a, name=self._clean(a.name), url=a.url and self._clean(a.url))
+                for a in output.artifacts
+            ],
         )
 
     def _clean(self, text: str) -> str:

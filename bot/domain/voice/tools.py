@@ -18,7 +18,7 @@ def not_run_in_dry_run(tool: str, *, held: bool) -> str:
 
 
 def asks(source: str, name: str, question: str, verdict: str = "") -> str:
-    return f"**{code(source)} asks {plain(name)}:** {plain(question, 600)}\n\n{verdict}".strip()
+    return f"**{code(source)} asks {plain(name)}:** {plain(question, 800)}\n\n{verdict}".strip()
 
 
 def answer_too_long(most: int) -> str:
