@@ -56,16 +56,12 @@ async def measure(folder: Path) -> None:
     assert {text for _, text in runs} == {"[No output]"}
     times = [ms for ms, _ in runs]
     slow = statistics.quantiles(times, n=20)[-1]
-    print(
-        f"true, {RUNS} times as user {os.geteuid()}: median {statistics.median(times):.1f} ms, p95 {slow:.1f} ms"
-    )
+    print(f"true as user {os.geteuid()}: median {statistics.median(times):.1f} ms, p95 {slow:.1f} ms")
 
     before = peak_megabytes()
     ms, text = await timed(f"head -c {OUTPUT - 3} /dev/zero | tr '\\0' x; printf end")
     assert text.endswith("end") and f"[{OUTPUT - 19_500:,} bytes left out" in text
-    print(
-        f"100 MB of output: {ms:.0f} ms, peak memory {before:.1f} MB before and {peak_megabytes():.1f} MB after"
-    )
+    print(f"100 MB: {ms:.0f} ms, peak memory {before:.1f} MB before and {peak_megabytes():.1f} MB after")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ async def test_changes_apply_from_the_next_turn_and_a_broken_skill_is_named(new_
     assert await results(new_team, use, talk=talk) == ["Be brief."]
     put(world.folder / "skills/notes", GOOD.replace("brief", "kind"))
     assert await results(new_team, use, talk=talk) == ["Be kind."]
-    await talk.say(new_team.ann, "!persona clerk")
+    await world.restart(persona="clerk")
     assert await results(new_team, use, talk=talk) == ["Be thorough."]
 
     assert world.bot.take_log().count("odd/SKILL.md is skipped") == 1

@@ -52,7 +52,10 @@ async def test_files_are_edited_listed_and_searched_in_subfolders(team, world):
     assert await results(team, read("notes.txt"), talk=talk) == ["one\r\nB = 2\r\n"]
     assert not list(world.folder.rglob("out.txt"))
 
-    await talk.exchange(team.ann, "!new", "")
+    await talk.say(team.ann, "!files")
+    await talk.shows("src/app.py")
+    await talk.say(team.ann, "!new")
+    await team.settled()
     await talk.say(team.ann, "!files")
     await talk.shows(words.NONE)
 
