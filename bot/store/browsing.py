@@ -105,3 +105,9 @@ def has_unsent(conn: Connection, conversation: int) -> bool:
     o = outbox.c
     unsent = (o.state == outbox.State.DUE, o.conversation == conversation, o.recipient == "")
     return bool(conn.scalar(select(exists().where(*unsent))))
+
+
+def waiting_under(conn: Connection, prefix: str) -> int:
+    """How many queued items have a key that starts so."""
+    which = (i.state == inbox.State.WAITING, i.key.startswith(prefix, autoescape=True))
+    return conn.execute(select(func.count()).where(*which)).scalar_one()

@@ -1,11 +1,13 @@
-"""How often one caller may ask."""
+"""How often one caller may ask, and how much at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from math import ceil
 
 from fastapi import HTTPException, Request
 
 MOST_CALLERS = 10_000
+MOST_OPEN = 50
 
 
 class RateLimit:
@@ -39,3 +41,16 @@ def count(request: Request, caller: str | None = None) -> None:
 
 async def by_address(request: Request) -> None:
     count(request)
+
+
+@contextmanager
+def held_open(request: Request, person: str) -> Iterator[None]:
+    """Round a stream or a wait, each of which reads the database every second. Raises a 429."""
+    counts = request.app.state.open_requests
+    if counts[person] >= MOST_OPEN:
+        raise HTTPException(429, f"You have {MOST_OPEN} streams and waiting requests open. Close some first.")
+    counts[person] += 1
+    try:
+        yield
+    finally:
+        counts[person] -= 1

@@ -1,5 +1,6 @@
 """Every route, and what is true of them all."""
 
+from collections import Counter
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Request
@@ -7,12 +8,17 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from bot.config.http import HttpSettings
+from bot.conversations.remote.refusal import Refusal
 from bot.conversations.services import Services
 from bot.store.database import StoreUnavailable
-from bot.web import limits, sign_in
+from bot.web import api, limits, sign_in, webhooks
 
 BY_ADDRESS = [Depends(limits.by_address)]
-ROUTERS = ((sign_in.router, BY_ADDRESS),)
+ROUTERS = (
+    (api.router, []),
+    (webhooks.router, BY_ADDRESS),
+    (sign_in.router, BY_ADDRESS),
+)
 """Each with the rate limit that it does not apply itself."""
 MOST_MISTAKES = 5
 
@@ -28,12 +34,21 @@ def build(services: Services, settings: HttpSettings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         max_body_size=settings.body_bytes,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # A URL may hold a one-time link.
-        exception_handlers={RequestValidationError: _invalid, StoreUnavailable: _unavailable},
+        exception_handlers={
+            Refusal: _refused,
+            RequestValidationError: _invalid,
+            StoreUnavailable: _unavailable,
+        },
     )
+    app.state.services, app.state.open_requests = services, Counter()
     app.state.rate_limit = limits.RateLimit(settings.requests_per_minute, services.now)
     for router, limit in ROUTERS:
         app.include_router(router(services), dependencies=limit)
     return app
+
+
+async def _refused(_request: Request, refusal: Refusal) -> JSONResponse:
+    return JSONResponse({"detail": str(refusal)}, refusal.why)
 
 
 async def _invalid(_request: Request, error: RequestValidationError) -> JSONResponse:

@@ -1,0 +1,40 @@
+import json
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Response
+from pydantic import Field
+
+from bot.conversations.remote import calling, views
+from bot.web.api.caller import LARGEST_ID, LASTING, UNFINISHED, Caller, IdempotencyKey, Key, Waiting, outcome
+
+router = APIRouter(prefix="/tools", tags=["tools"])
+
+
+class ToolCall(Waiting):
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    conversation: Annotated[int, Field(strict=True, ge=1, le=LARGEST_ID)] | Key | None = None
+    """The id of a conversation that you can see, or your own key. Without one, the call gets a new one."""
+    dry_run: bool = False
+
+
+@router.get("")
+async def list_tools(desk: Caller) -> list[views.Tool]:
+    """Those that your tier may call."""
+    return calling.listed(desk)
+
+
+@router.get("/{name:path}")
+async def describe_tool(desk: Caller, name: str) -> views.Tool:
+    return calling.described(desk, name)
+
+
+@router.post("/{name:path}", responses=UNFINISHED, dependencies=[LASTING])
+async def call_tool(
+    desk: Caller, name: str, body: ToolCall, response: Response, idempotency_key: IdempotencyKey = None
+) -> views.Progress:
+    """Call it with no model, under the same policy. A held call makes a card."""
+    arguments = json.dumps(body.arguments)
+    sent = await calling.call(
+        desk, name, arguments, within=body.conversation, dry_run=body.dry_run, key=idempotency_key
+    )
+    return await outcome(desk, sent, body.wait, response)

@@ -1,0 +1,112 @@
+"""Signed requests that start a task in a chat thread. The signature is that of Standard Webhooks."""
+
+import hmac
+import re
+from base64 import b64decode, b64encode
+from hashlib import sha256
+from secrets import token_hex
+from typing import Annotated
+
+from fastapi import APIRouter, Header, HTTPException, Request
+from sqlalchemy import Connection
+
+from bot.config.http import WebhookSettings
+from bot.conversations.remote import views
+from bot.conversations.remote.once import Once, Sent
+from bot.conversations.remote.refusal import Refusal, Why
+from bot.conversations.services import Services
+from bot.domain.bounds import Bounds
+from bot.domain.errors import SetupError
+from bot.domain.people import Trust
+from bot.domain.voice import remote as words
+from bot.store import browsing, conversations, inbox
+from bot.web.api import PROBLEMS
+
+WINDOW_SECONDS = 300
+LARGEST_PAYLOAD = 64 << 10
+MOST_WAITING = 20
+SHORTEST_SECRET = 24
+Signed = Annotated[str, Header()]
+
+
+class Started(views.View):
+    conversation: int
+
+
+def router(services: Services) -> APIRouter:
+    hooks = services.settings.http.webhooks if services.settings.http else {}
+    keys = {name: _checked(name, hook, services) for name, hook in hooks.items()}
+    routes = APIRouter(tags=["webhooks"], responses=PROBLEMS)
+
+    @routes.post("/webhooks/{name}", status_code=202)
+    async def deliver_webhook(
+        request: Request,
+        name: str,
+        webhook_id: Signed = "",
+        webhook_timestamp: Signed = "",
+        webhook_signature: Signed = "",
+    ) -> Started:
+        """Start the webhook's task. The body is any text. A repeat of an id starts nothing."""
+        if name not in hooks:
+            raise HTTPException(404, words.missing("webhook"))
+        payload, now = await request.body(), services.now()
+        if len(payload) > LARGEST_PAYLOAD:
+            raise HTTPException(413, f"A webhook's payload has at most {LARGEST_PAYLOAD} bytes.")
+        _verify(keys[name], webhook_id, webhook_timestamp, webhook_signature, payload, now)
+        text = services.clean(words.webhook_task(hooks[name].prompt, name, payload.decode(errors="replace")))
+        once = Once(f"webhook:{name}", webhook_id, sha256(payload).hexdigest())
+        sent = await services.db.attempt(
+            once.do, lambda conn: _start(conn, name, hooks[name], text, now), now
+        )
+        return Started(conversation=sent.conversation)
+
+    return routes
+
+
+def _checked(name: str, hook: WebhookSettings, services: Services) -> bytes:
+    """Its key."""
+    section = f"[http.webhooks.{name}]"
+    for key in (hook.run_as, hook.post_to):
+        if not services.connections.serves(key):
+            raise SetupError(f"{section} names {key}, whose platform is not in the config.")
+    if hook.persona and hook.persona not in services.settings.personas:
+        raise SetupError(f"{section} names the persona {hook.persona}, which is not in the config.")
+    try:
+        secret = b64decode(
+            services.env.get(hook.secret_env, "").strip().removeprefix("whsec_"), validate=True
+        )
+    except ValueError:
+        secret = b""
+    if len(secret) < SHORTEST_SECRET:
+        raise SetupError(
+            f"{section} needs {hook.secret_env} to hold at least {SHORTEST_SECRET} random bytes in base64. "
+            "Make one with `openssl rand -base64 32`, and give it to the sender too."
+        )
+    return secret
+
+
+def _verify(key: bytes, id: str, timestamp: str, signatures: str, payload: bytes, now: float) -> None:
+    if not (id and signatures and re.fullmatch("[0-9]{1,15}", timestamp)):
+        raise HTTPException(
+            401, "Send the headers webhook-id, webhook-timestamp (seconds) and webhook-signature."
+        )
+    signed = f"{id}.{timestamp}.".encode("latin-1") + payload
+    expected = b"v1," + b64encode(hmac.digest(key, signed, sha256))
+    if not any(hmac.compare_digest(expected, given) for given in signatures.encode("latin-1").split()):
+        raise HTTPException(401, "The signature does not match. Check the secret.")
+    if abs(now - int(timestamp)) > WINDOW_SECONDS:
+        raise HTTPException(401, f"The timestamp is more than {WINDOW_SECONDS} s off. Check both clocks.")
+
+
+def _start(conn: Connection, name: str, hook: WebhookSettings, text: str, now: float) -> Sent:
+    """As with a schedule's run, the task's first post opens its thread."""
+    prefix = f"webhook:{name}:"
+    if browsing.waiting_under(conn, prefix) >= MOST_WAITING:
+        raise Refusal(Why.FULL, words.QUEUE_FULL)
+    key = prefix + token_hex(12)
+    id = conversations.create_unopened(conn, key, hook.post_to, name, hook.run_as, now).id
+    bounds = Bounds(floor=Trust.UNTRUSTED, tools=hook.tools, dry_run=hook.dry_run, persona=hook.persona)
+    item = inbox.add(
+        conn, key, id, inbox.Kind.TASK, inbox.State.WAITING, hook.run_as, text, now, bounds=bounds
+    )
+    return Sent(id, item.id)
