@@ -39,6 +39,9 @@ class Connections:
             example = f"{next(iter(self.channels))}:YOUR_USER_ID"
             raise SetupError(f'Nobody could approve a call. Under [people], add owner = ["{example}"].')
 
+    def has_started(self, key: str) -> bool:
+        return self.serves(key) and self._started[platform_of(key)].is_set()
+
     async def started(self, key: str) -> bool:
         """Wait for that platform's first connection. False if it is no longer in the config."""
         return self.serves(key) and await self._started[platform_of(key)].wait()
