@@ -1,0 +1,90 @@
+"""The chat's two ends of a sign-in: the link goes out, and the code comes back."""
+
+import secrets
+
+from sqlalchemy import Connection
+
+from bot.conversations import cards, deciding
+from bot.conversations.feature import Act, Pressed
+from bot.conversations.services import Services
+from bot.domain import voice
+from bot.domain.voice import sign_in as words
+from bot.features.sign_in import servers
+from bot.store import accounts, actions
+from bot.store.accounts import Account, Stage
+from bot.store.actions import Decision, State
+from bot.tools.tool import digest
+
+MINUTES = 10
+"""For each stage."""
+TRIES = 3
+
+
+def _server(conn: Connection, services: Services, pressed: Pressed) -> tuple[str, str | None]:
+    """The one that the card waits for, or why this person cannot use the card."""
+    action = deciding.waiting(conn, "".join(pressed.parts), services.now())
+    if isinstance(action, str):
+        return "", action
+    if action.requester.person != pressed.speaker.person:
+        return "", voice.NOT_YOUR_BUTTON
+    server = action.call.sign_in
+    return server, None if server in servers.personal(services.settings) else voice.BUTTON_SPENT
+
+
+async def give_link(services: Services, pressed: Pressed) -> Act:
+    def give(conn: Connection) -> str:
+        server, refusal = _server(conn, services, pressed)
+        if refusal:
+            return refusal
+        who, link, settings = pressed.speaker, secrets.token_urlsafe(24), services.settings
+        account = Account(
+            secrets.token_hex(12),
+            who.person,
+            who.name,
+            server,
+            settings.mcp[server].issuer or "",
+            proof=digest(link),
+            expires_at=services.now() + 60 * MINUTES,
+        )
+        accounts.begin(conn, account)
+        return words.link(server, servers.page(settings, f"{server}/start/{link}"), MINUTES)
+
+    return give
+
+
+async def take_code(services: Services, pressed: Pressed) -> Act:
+    account = await services.db.run(_confirmed, services, pressed)
+    if isinstance(account, str):
+        return lambda _: account
+    from bot.features.sign_in.tools import learn_if_possible
+
+    await learn_if_possible(services, account)  # First, so that the turns which go on have its tools.
+    return lambda conn: _bind(conn, account, pressed, services.now())
+
+
+def _confirmed(conn: Connection, services: Services, pressed: Pressed) -> Account | str:
+    server, refusal = _server(conn, services, pressed)
+    if refusal:
+        return refusal
+    account = accounts.under_way(conn, pressed.speaker.person, server, services.now())
+    if not account or account.stage is not Stage.UNCONFIRMED:
+        return words.NO_CODE_YET
+    if digest("".join(filter(str.isdecimal, pressed.click.text))) == account.proof:
+        return account
+    if left := TRIES - account.tries - 1:
+        accounts.change(conn, account, tries=account.tries + 1)
+        return words.wrong_code(left)
+    accounts.drop(conn, account.id)
+    return words.TOO_MANY_TRIES
+
+
+def _bind(conn: Connection, account: Account, pressed: Pressed, now: float) -> str | None:
+    """Every card that waits for this sign-in goes on, in whatever conversation."""
+    if not accounts.bind(conn, account):
+        return voice.BUTTON_SPENT
+    for action in actions.waiting(conn, now):
+        if (action.requester.person, action.call.sign_in) == (account.person, account.server):
+            cards.settle(
+                conn, action, State.APPROVED, now, Decision(pressed.speaker, pressed.click.thread.place)
+            )
+    return None

@@ -1,0 +1,217 @@
+"""The tools of servers that take a sign-in. Every call goes out as its own speaker, or not at all."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+
+from mcp import types
+from mcp.client.oauth import OAuthError
+
+from bot.conversations.feature import turn_of
+from bot.conversations.services import Services
+from bot.conversations.turn import fresh_id
+from bot.domain.messages import ToolCall
+from bot.domain.people import Tier
+from bot.domain.tools import Output, ToolFailed
+from bot.domain.voice import sign_in as words
+from bot.features.sign_in import servers, vault
+from bot.features.sign_in.flow import login
+from bot.policy import Refuse
+from bot.store import accounts
+from bot.store.accounts import Account
+from bot.tools.mcp.connection import Connection
+from bot.tools.mcp.failures import Broken
+from bot.tools.mcp.oauth import challenge_of, is_revocation
+from bot.tools.mcp.personal import connected_as
+from bot.tools.mcp.translate import listed
+from bot.tools.tool import Listed, Screening, Source, Use, digest, rule, takes
+
+log = logging.getLogger(__name__)
+
+SIGN_IN = "sign_in"
+UPKEEP_SECONDS = 300
+
+
+@asynccontextmanager
+async def offered(services: Services) -> AsyncIterator[Source]:
+    """Raises `SetupError`."""
+    vault.cipher(services)
+    known, changed = _Known(services), asyncio.Event()
+
+    async def follow() -> None:
+        while True:
+            with suppress(TimeoutError):  # A notice may be lost.
+                await asyncio.wait_for(changed.wait(), UPKEEP_SECONDS)
+            changed.clear()
+            try:
+                await known.load()
+                await services.db.run(accounts.sweep, services.now())
+            except Exception:
+                log.exception("The upkeep of sign-ins failed")
+
+    with services.listening(accounts.TOOLS_CHANGED, lambda _: changed.set()):
+        await known.load()
+        task = asyncio.create_task(follow(), name="sign-in upkeep")
+        try:
+            yield lambda: known.tools
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+
+class _Known:
+    """A server shows its tools only to someone who has signed in, so they are kept in the store."""
+
+    def __init__(self, services: Services) -> None:
+        self.tools: Sequence[Listed] = ()
+        self._services = services
+        self._stored: dict[str, dict[str, str]] = {}
+
+    async def load(self) -> None:
+        services = self._services
+        keys = {name: _key(services, name) for name in servers.personal(services.settings)}
+        stored = await services.db.run(lambda conn: {n: accounts.tools(conn, key) for n, key in keys.items()})
+        if stored != self._stored:
+            self._stored = stored
+            self.tools = [tool for server, known in stored.items() for tool in _tools(server, known)]
+
+
+def _key(services: Services, server: str) -> str:
+    return digest(server, services.settings.mcp[server].url)
+
+
+def _tools(server: str, stored: dict[str, str]) -> list[Listed]:
+    tools = [
+        replace(listed(server, tool, partial(_call, server)), screen=partial(_screen, server, tool.name))
+        for tool in map(types.Tool.model_validate_json, stored.values())
+    ]
+    if SIGN_IN in stored:
+        return tools
+    purpose = (
+        "Only if they ask: its other tools do so as needed." if stored else "Its tools appear after that."
+    )
+    opener = Listed(
+        f"{server}.{SIGN_IN}",
+        f"Sign the speaker in to their own account at {server}. {purpose}",
+        takes({}),
+        rule(Tier.MEMBER),
+        partial(_open, server),
+        screen=partial(_needs_sign_in, server, SIGN_IN),
+    )
+    return [*tools, opener]
+
+
+async def _screen(server: str, tool: str, use: Use) -> Screening:
+    if not await _may_show(server, use):
+        return Screening(Refuse(words.stays_in_dm(server), better_in_dm=True))
+    return await _needs_sign_in(server, tool, use)
+
+
+async def _may_show(server: str, use: Use) -> bool:
+    services, person, place = turn_of(use).services, use.scope.speaker.person, use.scope.place
+    if place in services.settings.mcp[server].share_in:
+        return True
+    if place in await services.db.run(accounts.places, person, server):
+        return True
+    try:
+        return (await services.connections.of(place).directory.place(place)).direct_with == person
+    except Exception as error:  # noqa: BLE001 - any failure gives the same answer
+        log.warning("%s could not be looked up, so it does not count as a DM: %r", place, error)
+        return False
+
+
+async def _needs_sign_in(server: str, tool: str, use: Use) -> Screening:
+    account = await _account(server, use)
+    return Screening(sign_in="" if account and tool not in account.lacking else server)
+
+
+async def _account(server: str, use: Use) -> Account | None:
+    """The speaker's, if it has tokens that this key opens, for the URL that the server has now."""
+    services = turn_of(use).services
+    account = await services.db.run(accounts.bound, use.scope.speaker.person, server)
+    try:
+        return account if account and await login(services, account).secrets() else None
+    except OAuthError as error:
+        raise ToolFailed(_passing(server, error)) from None
+
+
+async def _open(server: str, use: Use) -> str:
+    async with _as_speaker(server, SIGN_IN, use):
+        return f"The speaker is signed in to {server}."
+
+
+async def _call(server: str, tool: types.Tool, use: Use) -> Output:
+    async with _as_speaker(server, tool.name, use) as connection:
+        if tool.name not in connection.tools:
+            raise ToolFailed(f"Not run: {server} does not offer this tool to the speaker's account.")
+        return await connection.call(tool, use)
+
+
+@asynccontextmanager
+async def _as_speaker(server: str, tool: str, use: Use) -> AsyncIterator[Connection]:
+    services = turn_of(use).services
+    if not (account := await _account(server, use)):
+        raise _again(server, tool, use)
+    try:
+        async with connected_as(login(services, account)) as connection:
+            await _learn(services, account, connection)
+            yield connection
+    except Broken as broken:
+        log.warning("The MCP server %s %s", server, services.mask(str(broken)))
+        raise ToolFailed(f"Not run: the server {server} is down. Try again later.") from None
+    except OAuthError as error:
+        await _note_refusal(services, account, tool, error)
+        raise _again(server, tool, use) from None
+
+
+async def _note_refusal(services: Services, account: Account, tool: str, error: OAuthError) -> None:
+    """Raises `ToolFailed`, unless signing in again would help."""
+    challenge, server = challenge_of(error), account.server
+    if challenge and challenge.insufficient_scope:
+        if set(challenge.scopes) <= set(await login(services, account).scopes()):
+            raise ToolFailed(f"Not run: {server} does not give the speaker's account the right to do this.")
+        await services.db.run(accounts.note_lacking, account.id, tool, list(challenge.scopes))
+    elif is_revocation(error):
+        await services.db.run(accounts.drop, account.id)
+    else:
+        raise ToolFailed(_passing(server, error))
+
+
+def _passing(server: str, error: OAuthError) -> str:
+    log.warning("A sign-in to %s cannot be used just now: %s", server, error)
+    return (
+        f"Not run: the speaker's sign-in to {server} is failing just now. It is kept, so try again later. "
+        f"If this lasts, they can say !connections disconnect {server} and sign in afresh."
+    )
+
+
+def _again(server: str, tool: str, use: Use) -> ToolFailed:
+    """The server turned it away unread. Made anew, it is judged anew, and so waits on a sign-in card."""
+    turn, call = turn_of(use), ToolCall(fresh_id(), f"{server}.{tool}", json.dumps(use.arguments))
+    turn.checkpoint = replace(turn.checkpoint, pending=(*turn.pending, call))
+    return ToolFailed(
+        f"Not run, as the speaker must sign in again. It then runs as {call.id}: do not repeat it."
+    )
+
+
+async def learn_if_possible(services: Services, account: Account) -> None:
+    """If this fails, the account's first call tries again."""
+    try:
+        async with connected_as(login(services, account)) as connection:
+            await _learn(services, account, connection)
+    except (Broken, OAuthError) as error:
+        log.warning("The tools of %s could not be listed: %s", account.server, services.mask(str(error)))
+
+
+async def _learn(services: Services, account: Account, connection: Connection) -> None:
+    kept = {"name", "title", "description", "input_schema", "annotations"}
+    tools = {
+        name: tool.model_dump_json(by_alias=True, include=kept)
+        for name, tool in connection.tools.items()
+        if name.isprintable()
+    }
+    await services.db.run(accounts.learn_tools, account, _key(services, account.server), tools)

@@ -1,0 +1,180 @@
+"""People's accounts at MCP servers: each from its link to its end, with its sealed secrets."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum, auto
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, or_, select
+
+from bot.store import tables
+from bot.store.signals import Notice, emit
+
+TOOLS_CHANGED = "account_tools"
+"""The topic of a `Notice`."""
+
+
+class Stage(StrEnum):
+    """In order. Only the tokens of a bound account are ever sent to a server."""
+
+    LINKED = auto()
+    """The proof is the link."""
+    AWAY = auto()
+    """A browser is at the authorization server. The proof is the OAuth `state`."""
+    BACK = auto()
+    """Its authorization code is being exchanged."""
+    UNCONFIRMED = auto()
+    """The proof is the code that the browser was shown."""
+    BOUND = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    id: str
+    person: str
+    name: str
+    """The person's, for the pages."""
+    server: str
+    issuer: str = ""
+    stage: Stage = Stage.LINKED
+    proof: str | None = None
+    """A hash of what takes it to the next stage."""
+    tries: int = 0
+    lacking: dict[str, list[str]] = field(default_factory=dict)
+    """By tool, the scopes that the server has asked for and that the account does not have."""
+    expires_at: float | None = None
+    """None once it is bound."""
+
+
+a, s = tables.accounts.c, tables.account_secrets.c
+p, t = tables.account_places.c, tables.account_tools.c
+_BOUND = a.stage == Stage.BOUND
+
+
+def _where(conn: Connection, *conditions: ColumnElement[bool]) -> list[Account]:
+    rows = conn.execute(select(tables.accounts).where(*conditions).order_by(a.server)).mappings()
+    return [Account(**{**r, "stage": Stage(r["stage"]), "lacking": json.loads(r["lacking"])}) for r in rows]
+
+
+def _one(conn: Connection, *conditions: ColumnElement[bool]) -> Account | None:
+    return next(iter(_where(conn, *conditions)), None)
+
+
+def _drop(conn: Connection, *conditions: ColumnElement[bool]) -> None:
+    conn.execute(tables.account_secrets.delete().where(s.account.in_(select(a.id).where(*conditions))))
+    conn.execute(tables.accounts.delete().where(*conditions))
+
+
+def bound(conn: Connection, person: str, server: str) -> Account | None:
+    return _one(conn, a.person == person, a.server == server, _BOUND)
+
+
+def under_way(conn: Connection, person: str, server: str, now: float) -> Account | None:
+    return _one(conn, a.person == person, a.server == server, a.expires_at > now)
+
+
+def proven(conn: Connection, stage: Stage, proof: str, now: float) -> Account | None:
+    return _one(conn, a.proof == proof, a.stage == stage, a.expires_at > now)
+
+
+def begin(conn: Connection, account: Account) -> None:
+    """It replaces any other sign-in that the person has under way at that server."""
+    _drop(conn, a.person == account.person, a.server == account.server, ~_BOUND)
+    conn.execute(tables.accounts.insert(), asdict(account) | {"lacking": "{}"})
+
+
+def change(conn: Connection, account: Account, /, **values: Any) -> bool:
+    """False if it has left the stage that it was read at."""
+    same = (a.id == account.id, a.stage == account.stage)
+    return bool(conn.execute(tables.accounts.update().where(*same), values).rowcount)
+
+
+def bind(conn: Connection, account: Account) -> bool:
+    """It takes the place of the one that was bound."""
+    if done := change(conn, account, stage=Stage.BOUND, proof=None, expires_at=None):
+        _drop(conn, a.person == account.person, a.server == account.server, a.id != account.id)
+    return done
+
+
+def note_lacking(conn: Connection, id: str, tool: str, scopes: list[str]) -> None:
+    if account := _one(conn, a.id == id):
+        change(conn, account, lacking=json.dumps(account.lacking | {tool: scopes}))
+
+
+def drop(conn: Connection, id: str) -> None:
+    _drop(conn, a.id == id)
+
+
+def sweep(conn: Connection, now: float) -> None:
+    _drop(conn, a.expires_at <= now)
+    conn.execute(tables.account_secrets.delete().where(s.expires_at <= now))
+
+
+def disconnect(conn: Connection, person: str, server: str) -> None:
+    _drop(conn, a.person == person, a.server == server)
+    conn.execute(tables.account_places.delete().where(p.person == person, p.server == server))
+
+
+def erase_person(conn: Connection, person: str) -> None:
+    _drop(conn, a.person == person)
+    conn.execute(tables.account_places.delete().where(p.person == person))
+    conn.execute(tables.account_tools.delete().where(t.person == person))
+
+
+def secret(conn: Connection, account: str, key: str, now: float) -> bytes | None:
+    live = or_(s.expires_at.is_(None), s.expires_at > now)
+    return conn.scalar(select(s.sealed).where(s.account == account, s.key == key, live))
+
+
+def swap_secret(
+    conn: Connection,
+    account: str,
+    key: str,
+    expected: bytes | None,
+    sealed: bytes | None,
+    now: float,
+    ttl: int | None,
+) -> bool:
+    """False if it is not the expected one, or the account has gone."""
+    if secret(conn, account, key, now) != expected or not _one(conn, a.id == account):
+        return False
+    conn.execute(tables.account_secrets.delete().where(s.account == account, s.key == key))
+    if sealed:
+        values = {"account": account, "key": key, "sealed": sealed, "expires_at": ttl and now + ttl}
+        conn.execute(tables.account_secrets.insert(), values)
+    return True
+
+
+def places(conn: Connection, person: str, server: str) -> list[str]:
+    """Where the person lets their account be used."""
+    return list(conn.scalars(select(p.place).where(p.person == person, p.server == server).order_by(p.place)))
+
+
+def allow(conn: Connection, person: str, server: str, place: str, *, allowed: bool) -> None:
+    row = {"person": person, "server": server, "place": place}
+    conn.execute(tables.account_places.delete().filter_by(**row))
+    if allowed:
+        conn.execute(tables.account_places.insert(), row)
+
+
+def tools(conn: Connection, listing: str) -> dict[str, str]:
+    """Definitions by name: all that one server, at one URL, has shown to anyone."""
+    return dict(conn.execute(select(t.name, t.definition).where(t.listing == listing).order_by(t.name)).all())
+
+
+def learn_tools(conn: Connection, account: Account, listing: str, listed: Mapping[str, str]) -> None:
+    """People may be shown different tools, so one goes only when the person who brought it has lost it."""
+    if not _one(conn, a.id == account.id):
+        return
+    person, known = account.person, tools(conn, listing)
+    new = {name: definition for name, definition in listed.items() if known.get(name) != definition}
+    stale = or_(t.name.in_(new), (t.person == person) & t.name.not_in(listed))
+    removed = conn.execute(tables.account_tools.delete().where(t.listing == listing, stale)).rowcount
+    if new:
+        rows = [
+            {"listing": listing, "name": name, "person": person, "definition": d} for name, d in new.items()
+        ]
+        conn.execute(tables.account_tools.insert(), rows)
+    if new or removed:
+        emit(conn, Notice(TOOLS_CHANGED))
