@@ -3,8 +3,9 @@
 import asyncio
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 from sqlalchemy import Connection
 
@@ -18,6 +19,7 @@ EVERYONE = "everyone"
 SCHEDULE = "schedule:"
 """What a schedule's name follows, as a payer. A person pays under their identity."""
 PERSONA = "persona:"
+ASK_AGAIN_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,19 @@ class Paused(Exception):
     """The turn is put back, and goes on at `!resume`."""
 
 
+class Ledger(Protocol):
+    """The sums that replicas share."""
+
+    def read(self, conn: Connection, day: int, known: Mapping[str, float]) -> Mapping[str, float]:
+        """What each payer has spent. `known` is what the turns record."""
+
+    def note(self, payers: Iterable[str], dollars: float = 0) -> None:
+        """They have spent that much more here, or what they reserve here has changed."""
+
+    async def reserved_elsewhere(self, payers: Iterable[str]) -> Mapping[str, float]:
+        """Once the others can see what is reserved here, and their spending has been heard."""
+
+
 class Budgets:
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
@@ -43,26 +58,39 @@ class Budgets:
         self._reserved: dict[str, list[float]] = {}
         self._released = asyncio.Event()
         self.switches: dict[str, int] = {}
+        self.ledger: Ledger | None = None
 
     @property
     def paused(self) -> bool:
         return bool(self.switches.get(switches.PAUSED))
 
     @property
-    def _day(self) -> int:
+    def day(self) -> int:
         return int(self._now() // DAY)
 
     def load(self, conn: Connection) -> None:
-        self._spent.clear()
+        day, spent = self.day, defaultdict[str, float](float)
         self.switches = switches.read(conn)
-        for payer, persona, dollars in turns.spent_since(conn, self._day * DAY):
-            self.charge(payer, persona, dollars)
+        for payer, persona, dollars in turns.spent_since(conn, day * DAY):
+            for who in _payers(payer, persona):
+                spent[who] += dollars
+        for who, dollars in (self.ledger.read(conn, day, spent) if self.ledger else spent).items():
+            self.hear(day, who, dollars)
+
+    def hear(self, day: int, payer: str, dollars: float) -> None:
+        """A payer's total, which may be behind what has been charged here."""
+        self._spent[day, payer] = max(self._spent[day, payer], dollars)
 
     def charge(self, payer: str, persona: str, dollars: float) -> None:
-        if ((day := self._day), EVERYONE) not in self._spent:
+        if ((day := self.day), EVERYONE) not in self._spent:
             self._spent.clear()
         for who in _payers(payer, persona):
             self._spent[day, who] += dollars
+        if self.ledger:
+            self.ledger.note(_payers(payer, persona), dollars)
+
+    def reserved(self, payer: str) -> float:
+        return sum(self._reserved.get(payer, ()))
 
     def of(self, payer: str, tier: Tier, settings: Settings) -> Budget:
         limits = settings.limits
@@ -77,28 +105,43 @@ class Budgets:
                 limits.dollars_per_guest_per_day if tier <= Tier.GUEST else limits.dollars_per_person_per_day
             )
         raised = self.switches.get(self._raised(payer), 0)
-        return Budget(payer, self._spent.get((self._day, payer), 0), cap * (1 + raised))
+        return Budget(payer, self._spent.get((self.day, payer), 0), cap * (1 + raised))
 
     async def reserve(self, turn: turns.TurnRecord, settings: Settings, dollars: float) -> None:
         """Raises `OverBudget`. Waits while the calls under way may use up what is left."""
         payers = _payers(turn.payer, turn.persona)
         while True:
-            budgets = [self.of(who, turn.speaker.tier, settings) for who in payers]
-            if spent := next((budget for budget in budgets if budget.spent >= budget.cap), None):
-                raise OverBudget(spent)
-            if all(
-                budget.spent + sum(self._reserved.get(budget.payer, ())) < budget.cap for budget in budgets
-            ):
-                break
-            await self._released.wait()
-        for who in payers:
-            self._reserved.setdefault(who, []).append(dollars)
+            ahead = {who: self.reserved(who) for who in payers}
+            if not self._has_room(turn, settings, ahead):
+                await self._released.wait()
+                continue
+            for who in payers:
+                self._reserved.setdefault(who, []).append(dollars)
+            granted = not self.ledger
+            try:
+                if self.ledger:
+                    others = await self.ledger.reserved_elsewhere(payers)
+                    granted = self._has_room(turn, settings, {w: ahead[w] + others[w] for w in payers})
+            finally:
+                if not granted:
+                    self.release(turn, dollars)
+            if granted:
+                return
+            await asyncio.sleep(ASK_AGAIN_SECONDS)
+
+    def _has_room(self, turn: turns.TurnRecord, settings: Settings, reserved: Mapping[str, float]) -> bool:
+        budgets = [self.of(who, turn.speaker.tier, settings) for who in reserved]
+        if spent := next((budget for budget in budgets if budget.spent >= budget.cap), None):
+            raise OverBudget(spent)
+        return all(budget.spent + reserved[budget.payer] < budget.cap for budget in budgets)
 
     def release(self, turn: turns.TurnRecord, dollars: float) -> None:
         for who in _payers(turn.payer, turn.persona):
             self._reserved[who].remove(dollars)
             if not self._reserved[who]:
                 del self._reserved[who]
+        if self.ledger:
+            self.ledger.note(_payers(turn.payer, turn.persona))
         self._released.set()
         self._released.clear()
 
@@ -111,7 +154,7 @@ class Budgets:
         switches.put(conn, key, stored.get(key, 0) + 1)
 
     def _raised(self, payer: str) -> str:
-        return f"raised:{self._day}:{payer}"
+        return f"raised:{self.day}:{payer}"
 
 
 def _payers(payer: str, persona: str) -> tuple[str, ...]:

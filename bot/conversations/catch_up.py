@@ -33,6 +33,8 @@ class CatchUp:
         self._services = services
         self._receive = receive
         self._connected_at: dict[str, float] = {}
+        self.listening: set[str] = set()
+        """The platforms whose events reach this process. A replica may post to others as well."""
         self._platforms: Workers[str] = Workers("catch-up", self._follow)
         self._threads: Workers[Thread] = Workers("catch-up", lambda thread, _: self._scan(thread))
 
@@ -56,7 +58,7 @@ class CatchUp:
             await self._scan_platform(platform, woken)
         while not woken.is_set():
             await nap(TICK_SECONDS, woken)
-            if woken.is_set() or platform not in self._services.connections.online:
+            if woken.is_set() or platform not in self.listening:
                 return
             await db.run(cursors.advance, platform, read_to - OVERLAP_SECONDS)
             read_to = now()

@@ -30,10 +30,8 @@ class Engine:
         self._upkeep = Upkeep(services, config, self._announce)
         self._services = services
         self._signs = Signs(services)
-        self._runner = Runner(services, self._signs)
-        self._sender = Sender(
-            services.db, services.connections, services.pacer, services.settings.data_dir, services.now
-        )
+        self._runner = self._new_runner()
+        self._sender = self._new_sender()
         self._catch_up = CatchUp(services, self.receive)
         self._controls: Workers[int] = Workers("control", partial(controls.handle, services))
         self._busy: list[Workers[Any]] = [
@@ -43,6 +41,13 @@ class Engine:
             self._signs.workers,
         ]
         services.db.on_signal = self._dispatch
+
+    def _new_runner(self) -> Runner:
+        return Runner(self._services, self._signs)
+
+    def _new_sender(self) -> Sender:
+        s = self._services
+        return Sender(s.db, s.connections, s.pacer, s.settings.data_dir, s.now)
 
     async def recover(self) -> None:
         """Take up what the last process left unfinished. Call before any channel runs."""
@@ -110,11 +115,13 @@ class Engine:
     def connected(self, platform: str) -> None:
         log.info("Connected to %s.", platform)
         self._services.connections.connected(platform)
+        self._catch_up.listening.add(platform)
         self._catch_up.gap(platform)
         self._upkeep.connected()
 
     def disconnected(self, platform: str) -> None:
         self._services.connections.disconnected(platform)
+        self._catch_up.listening.discard(platform)
 
     def _dispatch(self, signal: signals.Signal) -> None:
         match signal:
@@ -136,6 +143,8 @@ class Engine:
                 self._services.budgets.switches[key] = value
                 if key == switches.PAUSED and not value:
                     self._upkeep.resumed()
+            case signals.Spent(day, payer, dollars):
+                self._services.budgets.hear(day, payer, dollars)
             case signals.Erased(conversation):
                 self._runner.forget(conversation)
             case signals.Notice():
@@ -161,3 +170,11 @@ class Engine:
             self._catch_up.close(),
             *(workers.close() for workers in (*self._busy, self._upkeep.jobs)),
         )
+
+
+def engine_for(services: Services, config: Path | None = None) -> Engine:
+    if not services.db.shared:
+        return Engine(services, config)
+    from bot.conversations.replica.engine import Replica
+
+    return Replica(services, config)

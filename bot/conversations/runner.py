@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from typing import cast
 
+from sqlalchemy import Connection
+
 from bot.conversations import admission
 from bot.conversations.admission import Known, Start, Transcript, Waiting
 from bot.conversations.endings import finish
@@ -46,7 +48,8 @@ class Runner:
     def stop(self, asked: StopAsked) -> None:
         turn = self._live.get(asked.conversation)
         if turn and turn.record.id == asked.turn:
-            turn.interruption.stop(asked.by)
+            if turn.interruption.stopped_by is None:  # Hearing it again must not lengthen a write's grace.
+                turn.interruption.stop(asked.by)
         elif not turn and asked.conversation in self.workers:  # It may be admitted and not yet begun.
             self._early_stops[asked.conversation] = asked
 
@@ -73,14 +76,18 @@ class Runner:
             if not await self._services.connections.started(step.conversation.place):
                 return
             async with self.slots.hold(step.holder):
-                seen = step.asking and self._signs.seen_soon(step.conversation, step.asking)
-                try:
-                    start = await self._prepare(step)
-                    if start and not await self._take_turn(start, woken):
-                        return
-                finally:
-                    if seen:
-                        seen.cancel()
+                if not await self._use_slot(step, woken):
+                    return
+
+    async def _use_slot(self, step: Waiting, woken: asyncio.Event) -> bool:
+        """Returns whether to look at the queue again."""
+        seen = step.asking and self._signs.seen_soon(step.conversation, step.asking)
+        try:
+            start = await self._prepare(step)
+            return not start or await self._take_turn(start, woken)
+        finally:
+            if seen:
+                seen.cancel()
 
     async def _prepare(self, first: Waiting) -> Start | None:
         """Look things up until the queue, which may change meanwhile, yields a turn for the slot's holder."""
@@ -112,8 +119,12 @@ class Runner:
         return {} if reading.cancelled() else reading.result()
 
     async def _admit(self, id: int, known: Known) -> Start | Waiting | None:
-        services, cached = self._services, self._transcripts.get(id)
-        return await services.db.run(admission.admit, id, known, cached, services, services.now())
+        return await self._services.db.run(self._next, id, known, self._transcripts.get(id))
+
+    def _next(
+        self, conn: Connection, id: int, known: Known, cached: Transcript | None
+    ) -> Start | Waiting | None:
+        return admission.admit(conn, id, known, cached, self._services, self._services.now())
 
     async def _take_turn(self, start: Start, woken: asyncio.Event) -> bool:
         """Returns whether work may be waiting that will not wake the worker.

@@ -7,6 +7,8 @@ from math import inf
 from bot.domain.channel import Allowance
 
 _SWEEP_FROM = 1024
+_LEAST_SHARE = 3
+"""An allowance this small is for one thread or channel, which one replica at a time is likely to serve."""
 
 
 class Pacer:
@@ -14,9 +16,14 @@ class Pacer:
         self._calls: dict[Allowance, list[float]] = {}
         """When each recent call stops counting."""
         self._sweep_at = _SWEEP_FROM
+        self.sharers = 1
+        """The replicas among which each allowance is divided."""
 
     def has_room(self, allowances: Sequence[Allowance]) -> bool:
-        return all(len(self._counted(allowance)) < allowance.calls for allowance in allowances)
+        return all(len(self._counted(allowance)) < self._share(allowance) for allowance in allowances)
+
+    def _share(self, allowance: Allowance) -> int:
+        return max(allowance.calls // self.sharers, min(allowance.calls, _LEAST_SHARE))
 
     def take(self, allowances: Sequence[Allowance], *, lease: bool = False) -> bool:
         """Count a call if all have room for it. A lease counts until it is released."""

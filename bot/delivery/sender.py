@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 20
 """Failures, while the platform is connected, before a post stops holding up those behind it."""
+Record = Callable[[Connection], object]
+"""The transaction that records what came of an attempt."""
 
 
 @dataclass(slots=True)
@@ -48,22 +50,30 @@ class Sender:
 
     async def recover(self) -> None:
         """Call before any platform connects. Calling again only costs a look for each waiting post."""
-        for key in await self._db.run(outbox.announce_unfinished):
+        self._doubt(await self._db.run(outbox.announce_unfinished))
+
+    def _doubt(self, keys: set[str]) -> None:
+        for key in keys:
             self._doubts.setdefault(key, _Doubt())
 
     async def _drain(self, lane: PostDue, woken: asyncio.Event) -> None:
-        due = await self._db.run(outbox.next_due, lane)
+        due = await self._first(lane)
         while due and await self._connections.started(lane.recipient or due.place):
             if (wait := due.not_before - self._now()) > 0:
                 await nap(wait, woken)
-                record: Callable[[Connection], object] = _nothing
+                record: Record = _nothing
             else:
                 record = await self._attempt(lane, due)
             woken.clear()
-            due = await self._db.run(_record_and_go_on, record, lane)
+            due = await self._go_on(lane, record)
 
-    async def _attempt(self, lane: PostDue, due: Due) -> Callable[[Connection], object]:
-        """Try once, and return the transaction that records what came of it."""
+    async def _first(self, lane: PostDue) -> Due | None:
+        return await self._db.run(outbox.next_due, lane)
+
+    async def _go_on(self, lane: PostDue, record: Record) -> Due | None:
+        return await self._db.run(_record_and_go_on, record, lane)
+
+    async def _attempt(self, lane: PostDue, due: Due) -> Record:
         channel, began = self._connections.of(lane.recipient or due.place), self._now()
         self._pacer.spend(channel.live.allowances(Call.POST, Thread(due.place, due.thread or "")))
         if due.post and (draft := due.message):
@@ -91,7 +101,10 @@ class Sender:
             self._doubts[due.key] = doubt
             until = self._now() + seconds
             return lambda conn: _postpone(conn, lane, due, until)
-        return lambda conn: _sent(conn, lane, due, message, began, doubted=bool(doubt))
+        return self._delivered(lane, due, message, began, bool(doubt))
+
+    def _delivered(self, lane: PostDue, due: Due, message: MessageRef | None, at: float, doubted: bool) -> Record:
+        return lambda conn: _sent(conn, lane, due, message, at, doubted=doubted)
 
     async def _send(
         self, channel: Channel, lane: PostDue, due: Due, doubt: _Doubt | None
@@ -118,7 +131,7 @@ class Sender:
             raise Refused("file_erased")
         return replace(post, file=replace(post.file, path=path))
 
-    def _give_up(self, lane: PostDue, due: Due, reason: str) -> Callable[[Connection], object]:
+    def _give_up(self, lane: PostDue, due: Due, reason: str) -> Record:
         log.error("A post to %s was not delivered: %s", lane.recipient or f"{due.place}/{due.thread}", reason)
         now = self._now()
         return lambda conn: _failed(conn, lane, due, reason, now)
@@ -153,7 +166,7 @@ def _nothing(_conn: Connection) -> None:
     pass
 
 
-def _record_and_go_on(conn: Connection, record: Callable[[Connection], object], lane: PostDue) -> Due | None:
+def _record_and_go_on(conn: Connection, record: Record, lane: PostDue) -> Due | None:
     record(conn)
     return outbox.next_due(conn, lane)
 

@@ -73,6 +73,7 @@ _NEXT = (
     .order_by(_TIDYING, c.id)
     .limit(1)
 )
+_LANES = select(c.conversation, c.recipient).where(c.state == State.DUE).group_by(c.conversation, c.recipient)
 _INSERT = table.insert()
 _THIS = c.id == bindparam("id_")
 _UPDATE = table.update().where(_THIS)
@@ -161,10 +162,13 @@ def posted(conn: Connection, due: Due, message: MessageRef) -> None:
 def post_anew(conn: Connection, lane: PostDue, due: Due, draft: MessageRef) -> None:
     """The answer could not replace its draft, so it is posted, and the draft is then deleted."""
     conn.execute(_UPDATE, {"id_": due.id, "message": None})
-    add(conn, lane.conversation, None, due.created_at, label=f"{PROGRESS}{due.key}")
-    conn.execute(
-        table.update().where(c.label == f"{PROGRESS}{due.key}"), {"message": _REF.dump(draft), "version": 1}
-    )
+    delete_message(conn, lane.conversation, due.key, draft, due.created_at)
+
+
+def delete_message(conn: Connection, conversation: int, name: str, message: MessageRef, now: float) -> None:
+    """One that has no row, as if it were a retracted draft. `name` must be unique."""
+    add(conn, conversation, None, now, label=(label := f"{PROGRESS}{name}"))
+    conn.execute(table.update().where(c.label == label), {"message": _REF.dump(message), "version": 1})
 
 
 def spare(conn: Connection, lane: PostDue, message: MessageRef) -> None:
@@ -198,11 +202,14 @@ def erase(conn: Connection, conversation: int) -> None:
 
 def announce_unfinished(conn: Connection) -> set[str]:
     """Returns the keys of the posts that may have been on their way when the last process ended."""
-    lanes = (
-        select(c.conversation, c.recipient).where(c.state == State.DUE).group_by(c.conversation, c.recipient)
-    )
-    for lane in conn.execute(lanes).all():
+    for lane in conn.execute(_LANES).all():
         emit(conn, PostDue(*lane))
-    heads = lanes.with_only_columns(func.min(c.id)).where(c.message.is_(None), ~_TIDYING)
-    drafts = select(c.key).where(c.state == State.DUE, c.message.is_(None), _TIDYING)
+    return in_doubt(conn)
+
+
+def in_doubt(conn: Connection, lane: PostDue | None = None) -> set[str]:
+    """The keys of the posts that a sender which was cut off may have had on their way."""
+    here = (c.conversation == lane.conversation, c.recipient == lane.recipient) if lane else ()
+    heads = _LANES.with_only_columns(func.min(c.id)).where(c.message.is_(None), ~_TIDYING, *here)
+    drafts = select(c.key).where(c.state == State.DUE, c.message.is_(None), _TIDYING, *here)
     return {*conn.scalars(select(c.key).where(c.id.in_(heads))), *conn.scalars(drafts)}

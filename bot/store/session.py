@@ -18,6 +18,10 @@ class StoreUnavailable(Exception):
     """The disk is full, or the database is locked or out of reach. Nothing was stored."""
 
 
+class LeaseLost(Exception):
+    """Another replica has taken over this work. Nothing was stored."""
+
+
 class Batches(Protocol):
     """One connection. Its methods block, so they are for `Link.call`."""
 

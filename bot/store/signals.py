@@ -67,6 +67,15 @@ class Switched:
 
 
 @dataclass(frozen=True, slots=True)
+class Spent:
+    """What all replicas together have charged to a payer."""
+
+    day: int
+    payer: str
+    dollars: float
+
+
+@dataclass(frozen=True, slots=True)
 class Erased:
     conversation: int
 
@@ -88,6 +97,7 @@ Signal = (
     | StopAsked
     | CardOpened
     | Switched
+    | Spent
     | Erased
     | Notice
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, bindparam, func, or_, select
 
@@ -15,6 +15,9 @@ from bot.domain.people import Speaker, Tier, Trust
 from bot.store.codec import Json
 from bot.store.signals import StopAsked, WorkWaiting, emit
 from bot.store.tables import turns as table
+
+if TYPE_CHECKING:
+    from bot.store.shared.leases import Lease
 
 
 class State(StrEnum):
@@ -94,6 +97,8 @@ class TurnRecord:
     model: str = ""
     outcome: Ending | None = None
     ended_at: float | None = None
+    lease: "Lease | None" = None
+    """Among replicas, that under which this one runs the turn. It is not stored with it."""
 
 
 c = table.c
@@ -203,13 +208,24 @@ def take(conn: Connection, turn: TurnRecord, speaker: Speaker) -> TurnRecord:
     return replace(turn, state=State.RUNNING, tries=turn.tries + 1, speaker=speaker)
 
 
+def is_ours(conn: Connection, turn: TurnRecord) -> bool:
+    """False once another replica may have taken it over."""
+    return not turn.lease or turn.lease.is_held(conn)
+
+
 def put_back(conn: Connection, turn: TurnRecord) -> None:
     """A shutdown is no crash, so the try that it cut short does not count."""
-    conn.execute(_UPDATE, _expecting(turn) | {"tries": turn.tries - 1})
+    if is_ours(conn, turn):
+        conn.execute(_UPDATE, _expecting(turn) | {"tries": turn.tries - 1})
 
 
 def save(conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoint, *, stopped: bool) -> bool:
-    """The one write of a running turn. Fails once it is stopped, unless the writer knows that it is."""
+    """The one write of a running turn. Fails once it is stopped, unless the writer knows that it is.
+
+    Raises `LeaseLost`.
+    """
+    if turn.lease:
+        turn.lease.check(conn)
     if state is State.ENDED:  # No words stay here for `!forget` to miss.
         bounds = checkpoint.bounds
         bounds = replace(bounds, call=None) if bounds.call else bounds

@@ -16,6 +16,10 @@ T = TypeVar("T")
 _STARTING_SECONDS = 5
 _PAUSE_SECONDS = 60
 _SWEEP_SECONDS = 60
+_PLACE_EVENTS = {
+    *(f"guild_{what}_{how}" for what in ("channel", "role") for how in ("create", "update", "delete")),
+    *("guild_join", "guild_update", "guild_remove", "member_update"),
+}
 
 
 class Code(IntEnum):
@@ -54,6 +58,7 @@ class Client(discord.Client):
             http_trace=self.throttle.hooks,
         )
         self.listener: Callable[[str, tuple[Any, ...]], None] | None = None
+        self.on_places_changed: Callable[[], None] = lambda: None
         self.synced = asyncio.Event()
         """Set once the session's servers and channels are in the cache."""
         self.live = False
@@ -74,6 +79,18 @@ class Client(discord.Client):
 
         self.http._try_clear_expired_ratelimits = now_and_then  # type: ignore[method-assign]
 
+    def use_shards(self, count: int) -> None:
+        """A new session empties discord.py's cache, which now holds other shards' servers too."""
+        state = self._connection
+
+        def parse_ready(data: Any) -> None:
+            others = [guild for guild in self.guilds if guild.shard_id != data["shard"][0]]
+            state.parse_ready(data)
+            for guild in others:
+                state._add_guild(guild)
+
+        state.shard_count, state.parsers["READY"] = count, parse_ready
+
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         """Unlike an `on_` handler, which runs as a task of its own, this sees events in order."""
         match event:
@@ -84,6 +101,8 @@ class Client(discord.Client):
                 self.synced.set()
             case "resumed" | "disconnect":
                 self.live = event == "resumed"
+            case _ if event in _PLACE_EVENTS:
+                self.on_places_changed()
         if self.listener:
             self.listener(event, args)
 

@@ -8,9 +8,11 @@ import asyncio
 import logging
 import random
 import time
+from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import aiohttp
 import discord
@@ -20,6 +22,9 @@ from yarl import URL
 from bot.channels.discord.client import Client
 from bot.domain.errors import SetupError
 
+if TYPE_CHECKING:
+    from bot.domain.gateway import Election
+
 log = logging.getLogger(__name__)
 
 BAD_TOKEN = (
@@ -28,17 +33,21 @@ BAD_TOKEN = (
 )
 _FATAL_CLOSES = {
     4004: BAD_TOKEN,
-    4011: "Discord requires sharding for a bot in this many servers. Give Threadhand its own application.",
     4014: (
         "Discord refused the Message Content intent. At https://discord.com/developers/applications open "
         "your application, and under Bot > Privileged Gateway Intents turn on Message Content Intent."
     ),
 }
+_WRONG_SHARDS = (4010, 4011)
 _SESSION_OVER = (4003, 4007, 4009)
 _NETWORK_ERRORS = (OSError, aiohttp.ClientError, discord.HTTPException, discord.RateLimited)
 _OPENING_SECONDS = 30
 _CLOSING_SECONDS = 1
 _STEADY_SECONDS = 10
+_IDENTIFY_SECONDS = 5.5
+"""Discord allows each bucket of shards one new session in five seconds."""
+
+Shard = int | None
 
 
 def backoff(failures: int) -> float:
@@ -68,21 +77,35 @@ class _Session:
 
 
 class Connection:
-    def __init__(self, client: Client, token: str, gateway_url: str) -> None:
+    def __init__(self, client: Client, token: str, gateway_url: str, servers: Collection[int]) -> None:
         self._client = client
         self._token = token
         self._url = URL(gateway_url)
-        self._session: _Session | None = None
+        self._servers = servers
+        self._sessions: dict[Shard, _Session | None] = {None: None}
+        self._must_shard = False
+        self._identify_at_once = 1
         self._identifies = IdentifyBudget()
+        self.election: Election | None = None
+        """Among replicas, it says which one listens."""
 
     async def keep(self) -> NoReturn:
         await self._log_in()
+        if not (election := self.election):
+            await self._stay_connected()
+        from bot.channels.discord.standby import stand_by
+
+        self._client.on_places_changed = election.places_changed
+        await election.take_turns(self._stay_connected, lambda: stand_by(self._client, self._servers, election))
+
+    async def _stay_connected(self) -> NoReturn:
+        self._sessions = dict.fromkeys(self._sessions)  # Another replica may have listened since.
         failures = 0
         while True:
             started = time.monotonic()
             await self._attempt()
             failures = 1 if time.monotonic() - started > _STEADY_SECONDS else failures + 1
-            rationed = 0 if self._session else self._identifies.wait(time.monotonic())
+            rationed = 0 if all(self._sessions.values()) else self._identifies.wait(time.monotonic())
             await asyncio.sleep(max(backoff(failures), rationed))
 
     async def _log_in(self) -> None:
@@ -106,12 +129,15 @@ class Connection:
 
     async def _attempt(self) -> None:
         try:
-            await self._listen(await self._open())
+            if self._must_shard:
+                await self._shard()
+            await self._listen_to_all()
         except ReconnectWebSocket:
             log.info("Discord closed the connection. Reconnecting.")
         except discord.ConnectionClosed as error:
             if error.code in _FATAL_CLOSES:
                 raise SetupError(_FATAL_CLOSES[error.code]) from None
+            self._must_shard = error.code in _WRONG_SHARDS
             log.warning("Discord closed the connection with code %s. Reconnecting.", error.code)
         except _NETWORK_ERRORS as error:
             log.warning("No connection to Discord (%s: %s). Reconnecting.", type(error).__name__, error)
@@ -119,23 +145,48 @@ class Connection:
             # discord.py parses events as it reads them. Resuming carries on after the one it choked on.
             log.exception("Could not read an event from Discord. Reconnecting.")
 
-    async def _open(self) -> DiscordWebSocket:
+    async def _shard(self) -> None:
+        """Only the shards of the listed servers are opened, and the first, which carries DMs."""
+        count, _, limit = await self._client.http.get_bot_gateway()
+        shards = sorted({0, *((server >> 22) % count for server in self._servers)})
+        log.info("Discord asks for %d shards. Opening %s.", count, shards)
+        self._client.use_shards(count)
+        self._sessions, self._must_shard = dict.fromkeys(shards), False
+        self._identify_at_once = limit["max_concurrency"]
+
+    async def _listen_to_all(self) -> None:
+        """When one shard drops, all reconnect, so that "connected" always means that nothing is missed."""
+        queued: Counter[int] = Counter()
+        try:
+            async with asyncio.TaskGroup() as group:
+                for shard, session in self._sessions.items():
+                    bucket = (shard or 0) % self._identify_at_once
+                    wait = 0 if session else queued[bucket] * _IDENTIFY_SECONDS
+                    queued[bucket] += not session
+                    group.create_task(self._listen(shard, wait), name=f"discord: shard {shard}")
+        except ExceptionGroup as failed:
+            raise failed.exceptions[0] from None
+
+    async def _open(self, shard: Shard) -> DiscordWebSocket:
         async with asyncio.timeout(_OPENING_SECONDS):
-            if session := self._session:
+            if session := self._sessions[shard]:
                 # The session's own host may be what failed, so a second attempt goes to the usual one.
-                self._session = replace(session, url=self._url)
+                self._sessions[shard] = replace(session, url=self._url)
                 return await DiscordWebSocket.from_client(
                     self._client,
                     gateway=session.url,
+                    shard_id=shard,
                     resume=True,
                     session=session.id,
                     sequence=session.sequence,
                 )
-            socket = await DiscordWebSocket.from_client(self._client, gateway=self._url)
+            socket = await DiscordWebSocket.from_client(self._client, gateway=self._url, shard_id=shard)
         self._identifies.spend(time.monotonic())
         return socket
 
-    async def _listen(self, socket: DiscordWebSocket) -> None:
+    async def _listen(self, shard: Shard, wait: float) -> None:
+        await asyncio.sleep(wait)
+        socket = await self._open(shard)
         # Discord answers every heartbeat, so even in a quiet server two intervals never pass in silence.
         heartbeat = socket._keep_alive and socket._keep_alive.interval
         silence = 2 * heartbeat if heartbeat else _OPENING_SECONDS
@@ -145,7 +196,7 @@ class Connection:
                     await socket.poll_event()
         finally:
             self._client.dispatch("disconnect")
-            self._session = _resumable(socket)
+            self._sessions[shard] = _resumable(socket)
             # A dead peer never answers the close.
             with suppress(TimeoutError):
                 await asyncio.wait_for(socket.close(), _CLOSING_SECONDS)

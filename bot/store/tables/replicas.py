@@ -1,9 +1,12 @@
-"""What replicas share about each other. On SQLite these tables stay empty."""
+"""What replicas share about each other. On SQLite these tables stay empty.
+
+`seen_at` and `at` are by the database's clock.
+"""
 
 import sqlalchemy as sa
-from sqlalchemy import BigInteger, Double, Text
+from sqlalchemy import BigInteger, Boolean, Double, Integer, Text
 
-from bot.store.tables.base import Id, column, metadata
+from bot.store.tables.base import Id, column, conversation_column, metadata
 
 replicas = sa.Table(
     "replicas",
@@ -17,7 +20,7 @@ leases = sa.Table(
     metadata,
     column("epoch", Id, primary_key=True),
     column("key", Text, unique=True),
-    column("replica", Text, sa.ForeignKey("replicas.id", ondelete="CASCADE")),
+    column("replica", Text, sa.ForeignKey("replicas.id", ondelete="SET NULL"), nullable=True),
 )
 
 receipts = sa.Table(
@@ -26,4 +29,31 @@ receipts = sa.Table(
     column("session", Text, primary_key=True),
     column("batch", BigInteger),
     column("at", Double),
+)
+
+contested_posts = sa.Table(
+    "contested_posts",
+    metadata,
+    column("id", Id, primary_key=True),
+    column("key", Text),
+    conversation_column(),
+    column("message", Text),
+    column("late", Boolean),
+    column("at", Double),
+)
+
+spending = sa.Table(
+    "spending",
+    metadata,
+    column("day", Integer, primary_key=True),
+    column("payer", Text, primary_key=True),
+    column("replica", Text, primary_key=True),
+    column("spent", Double),
+    column("reserved", Double),
+)
+
+volume = sa.Table(
+    "volume",
+    metadata,
+    column("mark", Text, primary_key=True),
 )

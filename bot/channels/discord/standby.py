@@ -1,0 +1,48 @@
+"""A replica without the gateway reads over REST what the gateway would have told it of the servers."""
+
+import asyncio
+import logging
+from collections.abc import Collection
+from typing import Any, NoReturn
+
+import discord
+
+from bot.channels.discord.client import Client
+from bot.domain.gateway import Election
+
+log = logging.getLogger(__name__)
+
+REFRESH_SECONDS = 60
+"""At the latest. The replica that holds the gateway says when something has changed."""
+PAUSE_SECONDS = 1
+RETRY_SECONDS = 5
+
+
+async def stand_by(client: Client, servers: Collection[int], election: Election) -> NoReturn:
+    while True:
+        try:
+            for server in servers:
+                await _read(client, server)
+        except Exception as error:  # noqa: BLE001 - whatever it was, reading again is safe
+            log.warning("Could not read Discord's servers. Trying again: %r", error)
+            await asyncio.sleep(RETRY_SECONDS)
+            continue
+        client.synced.set()
+        election.ready()
+        await asyncio.sleep(PAUSE_SECONDS)
+        await election.until_places_change(REFRESH_SECONDS)
+
+
+async def _read(client: Client, server: int) -> None:
+    http, state = client.http, client._connection
+    assert client.user, "known from login on"
+    try:
+        data: Any = await http.get_guild(server, with_counts=False)
+    except (discord.NotFound, discord.Forbidden):
+        if left := client.get_guild(server):
+            state._remove_guild(left)
+        return
+    data["channels"] = await http.get_all_guild_channels(server)
+    data["threads"] = (await http.get_active_threads(server))["threads"]
+    data["members"] = [await http.get_member(server, client.user.id)]
+    state._add_guild_from_data(data)

@@ -1,0 +1,55 @@
+"""Every replica queues for its own slots, and the first that gets one takes the conversation's lease."""
+
+import asyncio
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from bot.conversations.admission import Known, Start, Transcript, Waiting
+from bot.conversations.replica.member import Member
+from bot.conversations.runner import Runner
+from bot.conversations.services import Services
+from bot.conversations.signs import Signs
+from bot.store import log
+from bot.store.shared import leases
+from bot.store.shared.leases import Lease
+
+
+class SharedRunner(Runner):
+    def __init__(self, services: Services, signs: Signs, member: Member) -> None:
+        super().__init__(services, signs)
+        self._member = member
+        self._leases: dict[int, Lease] = {}
+
+    async def _use_slot(self, step: Waiting, woken: asyncio.Event) -> bool:
+        id = step.conversation.id
+        if not (self._open and (claimed := await self._services.db.run(self._claim, id))):
+            return False
+        lease, fresh = claimed
+        async with self._member.keeping(lease):
+            self._leases[id] = lease
+            try:
+                return fresh.holder != step.holder or await super()._use_slot(fresh, woken)
+            finally:
+                del self._leases[id]
+        return True
+
+    def _claim(self, conn: Connection, id: int) -> tuple[Lease, Waiting] | None:
+        """Another replica may have done the work while this one waited for a slot."""
+        step = self._next(conn, id, Known(), self._transcripts.get(id))
+        if isinstance(step, Waiting) and (lease := leases.claim(conn, leases.for_turns(id), self._member.id)):
+            return lease, step
+        return None
+
+    def _next(
+        self, conn: Connection, id: int, known: Known, cached: Transcript | None
+    ) -> Start | Waiting | None:
+        """With no lease nothing is known, so no turn can start."""
+        if lease := self._leases.get(id):
+            lease.check(conn)
+            if cached and log.end(conn, id) != cached.first + len(cached.entries):
+                cached = None  # Another replica has taken a turn since.
+        elif leases.is_elsewhere(conn, leases.for_turns(id), self._member.id):
+            return None
+        step = super()._next(conn, id, known, cached)
+        return replace(step, turn=replace(step.turn, lease=lease)) if isinstance(step, Start) else step

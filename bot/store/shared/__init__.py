@@ -1,0 +1,1 @@
+"""Transactions that only replicas run, and so only PostgreSQL."""
