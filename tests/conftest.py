@@ -42,8 +42,7 @@ def outside_attempts():
 def postgres():
     """A server for all the tests of this worker."""
     need(pg.programs(), "PostgreSQL's server programs")
-    with pg.Server() as server:
-        yield server
+    return pg.shared()
 
 
 @pytest.fixture
@@ -63,10 +62,3 @@ def database_url(request):
 def each_database_url(request):
     """The test runs once on each."""
     return request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
-
-
-@pytest.fixture(autouse=pg.CHOSEN)
-def story_on_postgres(request):
-    if "world" in request.fixturenames:
-        url = request.getfixturevalue("postgres_url")
-        request.getfixturevalue("world").configure(database_url=url)

@@ -1,11 +1,13 @@
 """A PostgreSQL server in a temporary folder. It listens on a socket in that folder, and nowhere else."""
 
+import atexit
 import os
 import shutil
 import signal
 import subprocess
 import time
 from contextlib import contextmanager
+from functools import cache
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +24,14 @@ WITH_US = ["setpriv", "--pdeathsig=QUIT"] if shutil.which("setpriv") else []
 def programs():
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     return found and Path(found).resolve().parent
+
+
+@cache
+def shared():
+    """One server for as long as this process lives."""
+    server = Server().__enter__()
+    atexit.register(server.__exit__)
+    return server
 
 
 class Server:

@@ -130,6 +130,7 @@ class Journal:
         stopped: bool = False,
     ) -> None:
         """Raises `Interrupted` if a stop came first. Then nothing is written, and `change` is not made.
+        Likewise `LeaseLost`, if another replica has taken over.
 
         Workers go on adding to the turn meanwhile, which the next commit takes.
         """

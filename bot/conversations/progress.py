@@ -18,7 +18,7 @@ from bot.domain import voice
 from bot.domain.channel import Call, TryLater
 from bot.domain.chat import Button, Draft, MessageRef, Post
 from bot.domain.workers import nap
-from bot.store import outbox
+from bot.store import outbox, turns
 from bot.store.signals import DraftSent
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,8 @@ class Progress:
         self._answer_began = 0.0
         self._written = self._visible = ""
         self._page = 0
-        if turn.conversation.thread is not None:  # Or a draft would become the post that opens a report.
+        # A draft would become the post that opens a report, and nobody is waiting for one.
+        if turn.conversation.thread is not None and turn.record.purpose is not turns.Purpose.REPORT:
             self._wake_in(AFTER_SECONDS)
             turn.on_answer = self._on_answer
 
@@ -186,8 +187,11 @@ class Progress:
         return ""
 
     def _add(self, conn: Connection, key: str, post: Post, now: float) -> None:
-        self._retract(conn)
-        outbox.add(conn, self._turn.record.conversation, post, now, label=self._label, key=key)
+        if self._retract(conn):
+            outbox.add(conn, self._turn.record.conversation, post, now, label=self._label, key=key)
 
-    def _retract(self, conn: Connection) -> None:
-        outbox.revise(conn, self._label, None)
+    def _retract(self, conn: Connection) -> bool:
+        """False if the turn, and so its draft, is another replica's by now."""
+        if ours := turns.is_ours(conn, self._turn.record):
+            outbox.revise(conn, self._label, None)
+        return ours

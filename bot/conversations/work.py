@@ -22,6 +22,7 @@ from bot.domain.people import Tier, Trust
 from bot.domain.tools import HeldCall, Need
 from bot.store import conversations
 from bot.store.actions import Action, Decision, State
+from bot.store.session import LeaseLost
 from bot.store.turns import Purpose
 from bot.tools.executor import Held
 from bot.tools.judging import not_run
@@ -68,6 +69,8 @@ async def _attempt(turn: LiveTurn, services: Services) -> Ending:
         return Over.PAUSED
     except Interrupted:
         return Over.INTERRUPTED
+    except LeaseLost:
+        raise
     except Exception as error:  # noqa: BLE001 - chat gets a reference, and the log gets the cause
         return _failure(error)
 

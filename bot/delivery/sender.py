@@ -103,7 +103,9 @@ class Sender:
             return lambda conn: _postpone(conn, lane, due, until)
         return self._delivered(lane, due, message, began, bool(doubt))
 
-    def _delivered(self, lane: PostDue, due: Due, message: MessageRef | None, at: float, doubted: bool) -> Record:
+    def _delivered(
+        self, lane: PostDue, due: Due, message: MessageRef | None, at: float, doubted: bool
+    ) -> Record:
         return lambda conn: _sent(conn, lane, due, message, at, doubted=doubted)
 
     async def _send(

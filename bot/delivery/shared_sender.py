@@ -55,8 +55,9 @@ class SharedSender(Sender):
         due = outbox.next_due(conn, lane)
         if not (due and self._connections.has_started(lane.recipient or due.place)):
             return None
-        lease = leases.claim(conn, leases.for_posts(lane), self._replica)
-        return lease and (lease, due, outbox.in_doubt(conn, lane) if lease.inherited else set())
+        if not (lease := leases.claim(conn, leases.for_posts(lane), self._replica)):
+            return None
+        return lease, due, outbox.in_doubt(conn, lane) if lease.inherited else set()
 
     async def _go_on(self, lane: PostDue, record: Record) -> Due | None:
         clock, lease = asyncio.get_running_loop().time, self._leases[lane]
@@ -66,7 +67,9 @@ class SharedSender(Sender):
             return None
         return due
 
-    def _delivered(self, lane: PostDue, due: Due, message: MessageRef | None, at: float, doubted: bool) -> Record:
+    def _delivered(
+        self, lane: PostDue, due: Due, message: MessageRef | None, at: float, doubted: bool
+    ) -> Record:
         record = super()._delivered(lane, due, message, at, doubted)
         return _Posted(record, due.key, message, doubted) if message else record
 

@@ -1,7 +1,7 @@
 """Reading the audit trail: filtering it, checking its chain, and counting its cards."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -68,9 +68,8 @@ class Broken:
 
 def verify(conn: Connection, noted: Head | None = None) -> Head | Broken:
     """Without a head that was noted earlier, a chain that was cut short or written anew looks whole."""
-    parts = (c[part + suffix] for part in ("person", "content") for suffix in ("", "_salt", "_digest"))
     seq, previous, unexplained = 0, GENESIS, 0
-    for row in conn.execute(select(*(c[name] for name in FACTS), *parts, c.hash).order_by(c.seq)):
+    for row in _chain(conn):
         seq += 1
         facts, person, content, stored = row[:-7], row[-7:-4], row[-4:-1], row[-1]
         if facts[0] != seq:
@@ -90,6 +89,16 @@ def verify(conn: Connection, noted: Head | None = None) -> Head | Broken:
     if unexplained:
         return Broken(f"The erased values differ by {abs(unexplained)} from the erasures that it records.")
     return Head(seq, previous)
+
+
+def _chain(conn: Connection) -> Iterator[Row[*tuple[Any, ...]]]:
+    """A page at a time, because asyncpg holds a whole result in memory."""
+    parts = (c[part + suffix] for part in ("person", "content") for suffix in ("", "_salt", "_digest"))
+    query = select(*(c[name] for name in FACTS), *parts, c.hash).order_by(c.seq).limit(PAGE)
+    rows = conn.execute(query).all()
+    while rows:
+        yield from rows
+        rows = conn.execute(query.where(c.seq > rows[-1].seq)).all()
 
 
 def _matches(value: str | None, salt: bytes, stored: bytes) -> bool:

@@ -77,7 +77,7 @@ def _payloads(done: list[Done]) -> list[str]:
     return [payload for payload in payloads if len(payload.encode()) < PAYLOAD_BYTES]
 
 
-def _cause(error: BaseException) -> str:
+def cause(error: BaseException) -> str:
     """Without the statement's values."""
     error = error.orig if isinstance(error, DBAPIError) and error.orig else error
     return str(error).partition("\n")[0] or type(error).__name__
@@ -123,7 +123,7 @@ class Batches:
             try:
                 self._core = self._engine.connect()
             except (*_CUT, DBAPIError, asyncpg.PostgresError, ValueError) as error:
-                raise StoreUnavailable(_cause(error)) from None
+                raise StoreUnavailable(cause(error)) from None
         return self._core
 
     def release(self) -> None:
@@ -204,7 +204,7 @@ class Batches:
             state = getattr(getattr(error, "orig", error), "sqlstate", None) or ""
             if self._raw.is_closed() or state.startswith(_PASSING):
                 self.release()  # After a failover, this server may be a standby for good.
-                raise StoreUnavailable(_cause(error)) from None
+                raise StoreUnavailable(cause(error)) from None
             raise
         finally:
             watchdog.cancel()
@@ -304,7 +304,7 @@ FAULTS = (StoreUnavailable, DBAPIError, asyncpg.PostgresError, asyncpg.Interface
 
 def unusable(error: Exception) -> SetupError:
     return SetupError(
-        f"PostgreSQL cannot be used: {_cause(error).rstrip('.')}. Check database_url, that the server is "
+        f"PostgreSQL cannot be used: {cause(error).rstrip('.')}. Check database_url, that the server is "
         "running, and that this user owns the database."
     )
 

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 import tomlkit
 
+from tests import postgres
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import FakeModel
 from tests.fakes.slack import FakeSlack
@@ -125,6 +126,8 @@ async def opened(folder, tracker, runner, platforms=PLATFORMS, api="openai-chat"
         model = await stack.enter_async_context(FakeModel(api))
         fakes = [await stack.enter_async_context(PLATFORMS[name](speed=speed)) for name in platforms]
         world = World(folder, tracker, runner, model, fakes)
+        if postgres.CHOSEN:
+            world.configure(database_url=stack.enter_context(postgres.shared().database()))
         try:
             yield world
         finally:

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import discord
 
@@ -24,6 +25,9 @@ from bot.domain.channel import Sink
 from bot.domain.chat import Click, CommandSpec, MessageRef, Post, Sign
 from bot.domain.errors import SetupError
 from bot.domain.people import Thread
+
+if TYPE_CHECKING:
+    from bot.domain.gateway import Election
 
 
 class DiscordChannel:
@@ -48,9 +52,13 @@ class DiscordChannel:
         self.live = DiscordLive(client, self._messages)
         self._clicks = Clicks(client, now)
         self.events = Events(client, servers, self.directory, self._sent, self._clicks)
-        self._connection = Connection(client, token, settings.gateway_url)
+        self._connection = Connection(client, token, settings.gateway_url, servers.tiers)
         self._commands = commands
         self._api_url = settings.api_url.rstrip("/")
+
+    def share(self, election: "Election") -> None:
+        self._connection.election = election
+        self._sent.shared = True
 
     async def run(self, sink: Sink) -> None:
         # discord.py has this setting only for the whole process.

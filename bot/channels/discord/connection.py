@@ -96,7 +96,9 @@ class Connection:
         from bot.channels.discord.standby import stand_by
 
         self._client.on_places_changed = election.places_changed
-        await election.take_turns(self._stay_connected, lambda: stand_by(self._client, self._servers, election))
+        await election.take_turns(
+            self._stay_connected, lambda: stand_by(self._client, self._servers, election)
+        )
 
     async def _stay_connected(self) -> NoReturn:
         self._sessions = dict.fromkeys(self._sessions)  # Another replica may have listened since.

@@ -17,6 +17,8 @@ class Sent:
         self._history = history
         self._now = now
         self._started = now()
+        self.shared = False
+        """Whether other replicas post too."""
         self._by_key: Recent[str, MessageRef] = Recent(now)
         self._keys: Recent[MessageRef, str] = Recent(now)
 
@@ -31,8 +33,10 @@ class Sent:
         if known := self._by_key.get(key):
             return known
         # While the nonce holds, a resend is exact: it returns the first message, if there is one.
-        # An earlier process's draft is looked for all the same, because it is deleted and not resent.
-        if self._now() - since < _NONCE_SECONDS and not (post.draft and since < self._started):
+        # Another process's draft is looked for all the same, because it is deleted and not resent.
+        if self._now() - since < _NONCE_SECONDS and not (
+            post.draft and (self.shared or since < self._started)
+        ):
             return None
         # History carries no nonces. Posts go out in order, so of several alike this one is the last.
         for message in reversed(await self._history.own(thread, since)):

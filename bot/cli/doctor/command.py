@@ -5,7 +5,7 @@ import logging
 import os
 from pathlib import Path
 
-from bot.cli.doctor import agent, machine, team
+from bot.cli.doctor import agent, machine, postgres, team
 from bot.cli.doctor.report import Report
 from bot.config.env_file import EnvFile
 from bot.config.load import load
@@ -15,6 +15,7 @@ from bot.domain.checkup import Verdict, ok
 from bot.domain.errors import SetupError
 from bot.features.registry import FEATURES, own_tools
 from bot.policy import Policy
+from bot.store.database import url_of
 from bot.tools.catalog import Catalog
 from bot.tools.tool import Listed
 
@@ -48,7 +49,10 @@ async def _examine(config: Path, settings: Settings, report: Report) -> None:
     await team.examine(settings, os.environ, tools, report)
 
     report.section("This machine")
-    await report.run(machine.database(settings.data_dir))
+    url = url_of(settings)
+    await report.run(
+        machine.database(settings.data_dir) if url is None else postgres.check(settings.data_dir, url)
+    )
     for feature in FEATURES:
         if feature.checkup:
             await report.run(feature.checkup(settings, os.environ))

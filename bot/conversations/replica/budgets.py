@@ -33,7 +33,7 @@ class SharedLedger:
         self.workers.wake(self._replica)
 
     async def reserved_elsewhere(self, payers: Iterable[str]) -> Mapping[str, float]:
-        self._asking.append(answer := asyncio.get_running_loop().create_future())
+        self._asking.append(answer := Answer())
         self.note(payers)
         return await answer
 

@@ -77,7 +77,9 @@ def beat(conn: Connection, replica: str, every: float, lease_seconds: float) -> 
     if latest is not None and now - latest > 2 * every:
         conn.execute(replicas.update().values(seen_at=r.seen_at + (now - latest - every)))
     seen = {"seen_at": now}
-    conn.execute(insert(replicas).values(id=replica, **seen).on_conflict_do_update(index_elements=[r.id], set_=seen))
+    conn.execute(
+        insert(replicas).values(id=replica, **seen).on_conflict_do_update(index_elements=[r.id], set_=seen)
+    )
     lapsed = list(conn.scalars(replicas.delete().where(r.seen_at < now - lease_seconds).returning(r.id)))
     return conn.execute(select(func.count()).select_from(replicas)).scalar_one(), lapsed
 

@@ -1,0 +1,21 @@
+"""The check of `database_url`."""
+
+from pathlib import Path
+
+from bot.domain.checkup import Check, ok
+
+
+async def check(data_dir: Path, url: str) -> Check:
+    """Creates and migrates nothing."""
+    from bot.store.postgres import session_at
+    from bot.store.shared import volume
+
+    with session_at(url) as session:
+        if not session.revision():
+            yield ok("PostgreSQL answers. The first run will create the tables.")
+            return
+        yield ok("PostgreSQL answers, and holds Threadhand's tables.")
+        with session.snapshot() as conn:
+            marked = volume.check(conn, data_dir)
+    if marked:
+        yield ok(f"{data_dir} is the folder that the replicas share.")
