@@ -131,6 +131,15 @@ def upgrade() -> None:
     op.create_index("schedules_by_person", "schedules", ["person"])
     op.create_index("schedules_by_time", "schedules", ["wake_at"])
     op.create_table(
+        "spending",
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("payer", sa.Text(), nullable=False),
+        sa.Column("replica", sa.Text(), nullable=False),
+        sa.Column("spent", sa.Double(), nullable=False),
+        sa.Column("reserved", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("day", "payer", "replica"),
+    )
+    op.create_table(
         "switches",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("value", sa.Integer(), nullable=False),
@@ -142,6 +151,7 @@ def upgrade() -> None:
         sa.Column("zone", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("person"),
     )
+    op.create_table("volume", sa.Column("mark", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("mark"))
     op.create_table(
         "account_secrets",
         sa.Column("account", sa.Text(), nullable=False),
@@ -238,6 +248,20 @@ def upgrade() -> None:
         postgresql_where=sa.text("content IS NOT NULL AND kind != 'erased'"),
     )
     op.create_table(
+        "contested_posts",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("conversation", Id, nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("late", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation"],
+            ["conversations.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "events",
         sa.Column("conversation", Id, nullable=False),
         sa.Column("seq", sa.Integer(), nullable=False),
@@ -287,8 +311,8 @@ def upgrade() -> None:
         "leases",
         sa.Column("epoch", Id, nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("replica", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["replica"], ["replicas.id"], ondelete="CASCADE"),
+        sa.Column("replica", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["replica"], ["replicas.id"], ondelete="SET NULL"),
         sa.PrimaryKeyConstraint("epoch"),
         sa.UniqueConstraint("key"),
     )
