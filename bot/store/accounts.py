@@ -116,6 +116,10 @@ def disconnect(conn: Connection, person: str, server: str) -> None:
     conn.execute(tables.account_places.delete().where(p.person == person, p.server == server))
 
 
+def knows(conn: Connection, person: str) -> bool:
+    return any(conn.scalar(select(c.person).where(c.person == person).limit(1)) for c in (a, p, t))
+
+
 def erase_person(conn: Connection, person: str) -> None:
     _drop(conn, a.person == person)
     conn.execute(tables.account_places.delete().where(p.person == person))
