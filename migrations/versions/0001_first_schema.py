@@ -507,9 +507,8 @@ def upgrade() -> None:
     op.create_index("memory_quotes_by_memory", "memory_quotes", ["memory"])
     # Full text over memories.terms.
     if op.get_bind().dialect.name == "postgresql":
-        op.execute(
-            "CREATE INDEX memory_index ON memories USING gin (array_to_tsvector(string_to_array(terms, ' ')))"
-        )
+        terms = "array_to_tsvector(string_to_array(terms, ' '))"
+        op.execute(f"CREATE INDEX memory_index ON memories USING gin ({terms}) WITH (fastupdate = off)")
     else:
         op.execute(
             "CREATE VIRTUAL TABLE memory_index USING fts5"
