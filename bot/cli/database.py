@@ -28,6 +28,4 @@ def copy(config: Path) -> None:
         f"Then delete {data_dir / DATABASE}: it is no longer used, and erasing does not reach it."
     )
     if (key := data_dir / SIGN_IN_KEY).exists():
-        print(
-            f"Give every replica the content of {key} as THREADHAND_SIGN_IN_KEY, or people must sign in again."
-        )
+        print(f"Give every replica the content of {key} as THREADHAND_SIGN_IN_KEY, to keep sign-ins.")
