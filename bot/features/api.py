@@ -2,12 +2,15 @@
 
 from sqlalchemy import Connection
 
-from bot.conversations.feature import Feature
+from bot.conversations.feature import Act, Feature, Pressed
 from bot.conversations.services import Services
+from bot.domain import voice
 from bot.domain.events import TurnEnded
 from bot.domain.people import platform_of
 from bot.store import web
 from bot.store.signals import Notice, emit
+
+ERRAND = "errand"
 
 
 def _on_end(conn: Connection, services: Services, ended: TurnEnded) -> None:
@@ -17,4 +20,12 @@ def _on_end(conn: Connection, services: Services, ended: TurnEnded) -> None:
         emit(conn, Notice(web.topic(ended.turn.conversation)))
 
 
-FEATURE = Feature(on_end=_on_end)
+async def _errand(services: Services, pressed: Pressed) -> Act:
+    if pressed.click.thread.platform != web.PLATFORM:
+        return lambda _: voice.BUTTON_SPENT
+    from bot.conversations.remote import errands
+
+    return await errands.prepare(services, pressed)
+
+
+FEATURE = Feature(on_end=_on_end, buttons={ERRAND: _errand})

@@ -56,7 +56,7 @@ def router(services: Services) -> APIRouter:
         text = services.clean(words.webhook_task(hooks[name].prompt, name, payload.decode(errors="replace")))
         once = Once(f"webhook:{name}", webhook_id, sha256(payload).hexdigest())
         sent = await services.db.attempt(
-            once.do, lambda conn: _start(conn, name, hooks[name], text, now), now
+            once.send, lambda conn: _start(conn, name, hooks[name], text, now), now
         )
         return Started(conversation=sent.conversation)
 

@@ -219,15 +219,15 @@ async def test_a_tool_call_meets_the_policy_and_a_busy_conversation_takes_only_r
     assert talk.ran == ["create Fix"]
 
     gate = talk.gate()
-    await talk.ask(team.bob, "Work", Call("write_file", name="a.txt", content="first"), gate.call, "Done.")
+    await talk.ask(team.bob, "Work", Call("write_file", name="a.txt", text="first"), gate.call, "Done.")
     await gate.reached()
     id = (await api.get(team.bob, "/conversations"))["conversations"][0]["id"]
     assert "first" in ok(await call("read_file", conversation=id, name="a.txt"))["text"]
-    busy = await call("write_file", conversation=id, name="b.txt", content="second")
+    busy = await call("write_file", conversation=id, name="b.txt", text="second")
     assert (busy.status_code, "busy" in busy.text) == (409, True)
     gate.open()
     await talk.shows("Done.")
-    assert ok(await call("write_file", conversation=id, name="b.txt", content="second"))["outcome"] == "done"
+    assert ok(await call("write_file", conversation=id, name="b.txt", text="second"))["outcome"] == "done"
     await talk.shows("b.txt")
 
     made = {

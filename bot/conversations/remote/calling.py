@@ -1,5 +1,6 @@
 """Tool calls with no model. Each is a turn, so it meets the same policy, cards and audit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from secrets import token_hex
 
@@ -8,7 +9,7 @@ from sqlalchemy import Connection
 from bot.conversations import personas
 from bot.conversations.remote import sending, views
 from bot.conversations.remote.desk import Desk
-from bot.conversations.remote.once import Once, Sent
+from bot.conversations.remote.once import Sent
 from bot.conversations.remote.refusal import Refusal, Why
 from bot.domain.bounds import Bounds
 from bot.domain.messages import ToolCall
@@ -54,16 +55,13 @@ def _view(tool: Listed, rule: ToolRule) -> views.Tool:
     )
 
 
-async def call(
-    desk: Desk,
-    name: str,
-    arguments: str,
-    *,
-    within: int | str | None = None,
-    dry_run: bool = False,
-    key: str | None = None,
-) -> Sent:
-    """`within` is the id of a conversation that they can see, or their name for one of their own."""
+async def prepare(
+    desk: Desk, name: str, arguments: str, within: int | str | None, *, dry_run: bool
+) -> Callable[[Connection], Sent]:
+    """Returns the transaction that starts the call.
+
+    `within` is the id of a conversation that they can see, or their name for one of their own.
+    """
     services, settings, now = desk.services, desk.services.settings, desk.services.now()
     named = await _named(desk, within)
     persona = personas.of(settings, named) if named else personas.default(settings, desk.place)
@@ -87,9 +85,7 @@ async def call(
         conversation = named or sending.join(conn, desk, own, name, desk.speaker.tier, now)
         return sending.take(conn, desk, conversation, text, bounds, now)
 
-    return await services.db.attempt(
-        Once(desk.person, key, ["call", name, arguments, within, dry_run]).do, work, now
-    )
+    return work
 
 
 async def _named(desk: Desk, within: int | str | None) -> Conversation | None:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from bot.conversations.remote.refusal import Refusal, Why
 from bot.domain.voice import remote as words
 from bot.store import web
+from bot.store.codec import Json
 from bot.tools.tool import digest
 
 
@@ -17,6 +18,9 @@ class Sent:
     message: int
 
 
+_SENT = Json[Sent](Sent)
+
+
 @dataclass(frozen=True, slots=True)
 class Once:
     caller: str
@@ -24,19 +28,16 @@ class Once:
     request: object
     """JSON that is the same for a repeat, and for nothing else."""
 
-    def earlier(self, conn: Connection, now: float) -> Sent | None:
-        if not (self.key and (kept := web.receipt(conn, self.caller, digest(self.key), now))):
-            return None
-        if kept.digest != digest(self.request):
-            raise Refusal(Why.CONFLICT, words.KEY_REUSED)
-        return Sent(*map(int, kept.result.split()))
-
-    def do(self, conn: Connection, work: Callable[[Connection], Sent], now: float) -> Sent:
+    def do(self, conn: Connection, work: Callable[[Connection], str], now: float) -> str:
         """The key is kept in the commit that does the work, and only if that is not refused."""
-        if sent := self.earlier(conn, now):
-            return sent
-        sent = work(conn)
-        if self.key:
-            kept = web.Receipt(digest(self.request), f"{sent.conversation} {sent.message}")
-            web.keep_receipt(conn, self.caller, digest(self.key), kept, now)
-        return sent
+        if not self.key:
+            return work(conn)
+        key, request = digest(self.key), digest(self.request)
+        if not (kept := web.receipt(conn, self.caller, key, now)):
+            web.keep_receipt(conn, self.caller, key, kept := web.Receipt(request, work(conn)), now)
+        if kept.digest != request:
+            raise Refusal(Why.CONFLICT, words.KEY_REUSED)
+        return kept.result
+
+    def send(self, conn: Connection, work: Callable[[Connection], Sent], now: float) -> Sent:
+        return _SENT.load(self.do(conn, lambda conn: _SENT.dump(work(conn)), now))

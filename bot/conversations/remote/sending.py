@@ -53,7 +53,7 @@ async def send(desk: Desk, to: int | str | None, message: Message, key: str | No
             take(conn, desk, conversation, "!stop", UNBOUNDED, now)
         return take(conn, desk, conversation, f"!queue {text}" if later else text, bounds, now)
 
-    return await desk.services.db.attempt(Once(desk.person, key, ["send", to, repr(message)]).do, work, now)
+    return await desk.services.db.attempt(Once(desk.person, key, ["send", to, repr(message)]).send, work, now)
 
 
 async def append(
@@ -74,7 +74,7 @@ async def append(
         return Sent(id, item.id)
 
     return await desk.services.db.attempt(
-        Once(desk.person, key, ["append", to, text, untrusted]).do, work, now
+        Once(desk.person, key, ["append", to, text, untrusted]).send, work, now
     )
 
 

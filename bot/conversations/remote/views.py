@@ -225,3 +225,8 @@ class Tool(View):
     tier: str
     hold: Holding
     input_schema: dict[str, Any]
+
+
+class Told(View):
+    text: str
+    """Markdown, for the caller alone."""

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from bot.conversations.services import Services
-from bot.web.api import approvals, conversations, tools
+from bot.web.api import approvals, conversations, schedules, tools
 
 
 class Problem(BaseModel):
@@ -19,6 +19,6 @@ PROBLEMS: dict[int | str, dict[str, object]] = {
 
 def router(_services: Services) -> APIRouter:
     v1 = APIRouter(prefix="/v1", responses=PROBLEMS)
-    for part in (conversations, approvals, tools):
+    for part in (conversations, approvals, tools, schedules):
         v1.include_router(part.router)
     return v1

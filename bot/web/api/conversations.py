@@ -68,11 +68,6 @@ class Press(Body):
     """For a button that takes text."""
 
 
-class Told(views.View):
-    text: str
-    """What only the person who pressed is told."""
-
-
 async def _send(
     desk: Desk, to: int | str | None, body: NewMessage, key: str | None, response: Response
 ) -> views.Progress:
@@ -142,9 +137,9 @@ async def stop(desk: Caller, id: Id) -> None:
 
 
 @router.post("/conversations/{id}/buttons")
-async def press_button(desk: Caller, id: Id, body: Press) -> Told:
+async def press_button(desk: Caller, id: Id, body: Press) -> views.Told:
     """Press a button of a `post` event, such as Retry."""
-    return Told(text=await sending.press(desk, id, body.value, body.text))
+    return views.Told(text=await sending.press(desk, id, body.value, body.text))
 
 
 @router.get("/conversations/{id}/events")

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from bot.conversations.remote import calling, views
+from bot.conversations.remote.once import Once
 from bot.web.api.caller import LARGEST_ID, LASTING, UNFINISHED, Caller, IdempotencyKey, Key, Waiting, outcome
 
 router = APIRouter(prefix="/tools", tags=["tools"])
@@ -34,7 +35,7 @@ async def call_tool(
 ) -> views.Progress:
     """Call it with no model, under the same policy. A held call makes a card."""
     arguments = json.dumps(body.arguments)
-    sent = await calling.call(
-        desk, name, arguments, within=body.conversation, dry_run=body.dry_run, key=idempotency_key
-    )
+    start = await calling.prepare(desk, name, arguments, body.conversation, dry_run=body.dry_run)
+    once = Once(desk.person, idempotency_key, ["call", name, body.model_dump(exclude={"wait"})])
+    sent = await desk.services.db.attempt(once.send, start, desk.services.now())
     return await outcome(desk, sent, body.wait, response)
