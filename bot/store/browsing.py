@@ -111,3 +111,7 @@ def waiting_under(conn: Connection, prefix: str) -> int:
     """How many queued items have a key that starts so."""
     which = (i.state == inbox.State.WAITING, i.key.startswith(prefix, autoescape=True))
     return conn.execute(select(func.count()).where(*which)).scalar_one()
+
+
+def every_id(conn: Connection) -> list[int]:
+    return list(conn.scalars(select(c.id).where(c.place != "").order_by(c.id)))

@@ -21,6 +21,8 @@ from bot.store.tables import api_receipts as receipts
 from bot.store.tables import api_tokens as tokens
 
 PLATFORM = "api"
+NO_PLACE = f"{PLATFORM}:"
+"""Where only the platform matters, as when a tier is looked up."""
 RECEIPT_SECONDS = 24 * 3600
 _POST = Json[Post](Post)
 

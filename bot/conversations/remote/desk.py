@@ -36,7 +36,7 @@ class Desk:
         """With their tier as it is now."""
         try:
             async with asyncio.timeout(LOOK_UP_SECONDS):
-                speaker = await services.people.speaker(person, f"{web.PLATFORM}:")
+                speaker = await services.people.speaker(person, web.NO_PLACE)
         except TimeoutError:
             raise Refusal(Why.UNAVAILABLE, words.NOT_LOOKED_UP) from None
         if speaker.tier is Tier.BLOCKED:

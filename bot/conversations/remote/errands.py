@@ -1,4 +1,4 @@
-"""`threadhand tools` asks the engine through the database: its request is a click, and gets a click's answer."""
+"""`threadhand tools` asks the engine through the database. Its request is a click."""
 
 from collections.abc import Callable
 from typing import Literal

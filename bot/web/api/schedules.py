@@ -81,11 +81,11 @@ async def list_runs(desk: Caller, id: ScheduleId) -> list[Run]:
 
 @router.post("/{id}/runs", status_code=202)
 async def run_schedule(
-    desk: Caller, id: ScheduleId, body: NewRun = NewRun(), idempotency_key: IdempotencyKey = None
+    desk: Caller, id: ScheduleId, body: NewRun | None = None, idempotency_key: IdempotencyKey = None
 ) -> views.Told:
     """Run it now, with the rights of its own person. The run soon shows in the list."""
     schedule, now = await _find(desk, id), desk.services.now()
-    change = Change.TRIAL if body.dry_run else Change.RUN
+    change = Change.TRIAL if body and body.dry_run else Change.RUN
 
     def ask(conn: Connection) -> str:
         try:

@@ -1,0 +1,36 @@
+"""Other people's text on the operator's terminal."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+
+def inert(text: str) -> str:
+    """With JSON's escapes for whatever a terminal would obey or hide, so that JSON keeps its meaning."""
+    if text.isprintable():
+        return text
+    hidden = (char for char in set(text) if not (char.isprintable() or char in "\n\t"))
+    return text.translate(
+        {ord(char): r"\u007f" if char == "\x7f" else json.dumps(char)[1:-1] for char in hidden}
+    )
+
+
+def emit(lines: Iterable[str]) -> None:
+    try:
+        for line in lines:
+            print(inert(line))
+        sys.stdout.flush()
+    except BrokenPipeError:  # As after `| head`. Python would flush, and fail, again at its exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def table(*rows: Sequence[str]) -> None:
+    cells = [[" ".join(cell.split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    emit("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def when(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M}Z"
