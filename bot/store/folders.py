@@ -6,6 +6,7 @@ given. Nothing blocks on a pipe, and a mode that shuts the owner out is mended o
 
 import errno
 import json
+import math
 import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +19,7 @@ from typing import BinaryIO
 DEEPEST = 64
 """A walk lists folders at this depth, and does not enter them."""
 _SHARED = "shared.jsonl"
-_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EISDIR, errno.ENXIO)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +69,8 @@ def _folder(name: str | Path, parent: int | None = None) -> Iterator[int]:
 
 
 @contextmanager
-def _unless_gone() -> Iterator[None]:
+def unless_gone() -> Iterator[None]:
+    """Or swapped for another kind of thing."""
     try:
         yield
     except OSError as error:
@@ -101,13 +103,13 @@ def open_file(root: Path, parts: Sequence[str]) -> BinaryIO:
 
 def walk(root: Path, parts: Sequence[str] = ()) -> Iterator[Found]:
     """All that is below, each folder after its contents. Nothing, if there is no such folder."""
-    with _unless_gone(), inside(root, parts) as fd:
+    with unless_gone(), inside(root, parts) as fd:
         yield from _walk(fd, tuple(parts))
 
 
 def _walk(fd: int, above: tuple[str, ...]) -> Iterator[Found]:
     for name in os.listdir(fd):
-        with _unless_gone():
+        with unless_gone():
             found = Found((*above, name), os.lstat(name, dir_fd=fd), fd)
             if found.is_folder and len(found.parts) < DEEPEST:
                 with _folder(name, fd) as below:
@@ -115,11 +117,12 @@ def _walk(fd: int, above: tuple[str, ...]) -> Iterator[Found]:
             yield found
 
 
-def unlink(data_dir: Path, stored: str) -> None:
-    """A file, by its path in the data folder. A folder that has taken its name stays."""
-    *above, name = stored.split("/")
-    with _unless_gone(), inside(data_dir, above) as fd:
-        if not stat.S_ISDIR(os.lstat(name, dir_fd=fd).st_mode):
+def unlink(data_dir: Path, stored: str, before: float = math.inf) -> None:
+    """A file, by its path in the data folder, unless it is newer. A folder that has taken its name stays."""
+    top, *above, name = stored.split("/")  # The top one is the operator's, who may have made it a link.
+    with unless_gone(), inside(data_dir / top, above) as fd:
+        status = os.lstat(name, dir_fd=fd)
+        if not stat.S_ISDIR(status.st_mode) and _written(status) < before:
             os.unlink(name, dir_fd=fd)
 
 
@@ -151,7 +154,7 @@ def note_shared(data_dir: Path, conversation: int, stored: Iterable[str]) -> Non
         notes.write("".join(f"\n{json.dumps(path)}" for path in stored))
 
 
-def erase(data_dir: Path, conversation: int, before: float | None = None) -> None:
+def erase(data_dir: Path, conversation: int, before: float = math.inf) -> None:
     """A conversation's files, and those that it wrote in lasting workspaces. Or only the old ones."""
     folder = of_conversation(data_dir, conversation)
     shared = set[str]()
@@ -160,11 +163,8 @@ def erase(data_dir: Path, conversation: int, before: float | None = None) -> Non
             with suppress(ValueError):  # Torn by a crash.
                 shared.add(json.loads(line))
     for stored in shared:
-        *above, name = stored.split("/")
-        with _unless_gone(), inside(data_dir, above) as fd:
-            if before is None or _written(os.lstat(name, dir_fd=fd)) < before:
-                unlink(data_dir, stored)
-    if before is None:
+        unlink(data_dir, stored, before)
+    if before == math.inf:
         remove(folder)
         return
     for found in walk(folder):

@@ -4,10 +4,13 @@ import os
 import shutil
 import time
 
+import pytest
+
 from bot.domain import voice
 from bot.domain.people import Tier
 from bot.domain.voice import artifacts as words
 from bot.store import folders
+from bot.store.backup import backup, restore
 from bot.tools.workspace import Workspace
 from tests.fakes.model import Call
 from tests.needs import need
@@ -137,3 +140,18 @@ def test_a_long_list_fits_one_post_and_a_link_stays_one_link():
     text = words.listing([*lines, words.line("x", "https://example.com/> [a](b)", 100, 0)])
     assert len(text) < 2000 and "of 101" in text
     assert r"\*99\* <https://example.com/99> (turn 99, " in text and r"\[a\](b)" in text
+
+
+@one_platform
+async def test_a_backup_takes_what_a_command_made_and_follows_no_link(team, world):
+    need(shutil.which("bwrap"), "bubblewrap")
+    if "database_url" in world.config:
+        pytest.skip("backups are of SQLite")
+    (outside := world.folder / "outside").mkdir()
+    (outside / "secret.txt").write_text("salaries")
+    made = f"ln -s {outside} door; ln -s {outside}/secret.txt link; mkfifo pipe; touch $'\\xff'; "
+    await results(team, sh(made + "mkdir a; echo hi > a/run; chmod 700 a/run; touch -d @0 a/run; chmod 0 a"))
+    backup(world.data, world.folder / "backup.zip")
+    restore(world.folder / "backup.zip", copy := world.folder / "copy")
+    [file] = (path for path in copy.glob("files/1/0/workspace/**/*") if not path.is_dir())
+    assert (file.name, file.read_text(), os.access(file, os.X_OK)) == ("run", "hi\n", True)
