@@ -38,6 +38,10 @@ SILENCE_SECONDS = 30
 RECEIPT_SECONDS = 30 * 24 * 3600
 CHANNEL = "threadhand"
 PAYLOAD_BYTES = 8000
+MALFORMED = (
+    "database_url must look like postgresql://USER:PASSWORD@HOST/DATABASE, with marks in the password "
+    "percent-encoded. If it names an environment variable, check that this is set."
+)
 _SERVER_SETTINGS = {
     "application_name": "threadhand",
     "default_transaction_isolation": "read committed",
@@ -122,8 +126,10 @@ class Batches:
         if not self._core:
             try:
                 self._core = self._engine.connect()
-            except (*_CUT, DBAPIError, asyncpg.PostgresError, ValueError) as error:
+            except (*_CUT, DBAPIError, asyncpg.PostgresError) as error:
                 raise StoreUnavailable(cause(error)) from None
+            except ValueError:  # Its text may quote the password.
+                raise SetupError(MALFORMED) from None
         return self._core
 
     def release(self) -> None:
@@ -220,10 +226,7 @@ class Batches:
 class Link:
     def __init__(self, url: str) -> None:
         if not url.startswith(("postgresql://", "postgres://")):
-            raise SetupError(
-                "database_url must look like postgresql://USER:PASSWORD@HOST/DATABASE. "
-                "If it names an environment variable, check that this is set."
-            )
+            raise SetupError(MALFORMED)
         self.session = Batches(url)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="database", daemon=True)

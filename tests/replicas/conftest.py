@@ -10,7 +10,7 @@ from tests.stories.talk import eventually
 
 
 class Replica(InProcess):
-    def __init__(self, world, wire):
+    def __init__(self, world, wire):  # noqa: F811
         env = world.env | {"DATABASE_URL": wire.url}
         super().__init__(SimpleNamespace(file=world.file, env=env, clock=world.clock, teams=world.teams))
         self.wire, self.socket, self._slack = wire, None, world.teams.get("slack")

@@ -120,7 +120,7 @@ async def test_a_database_that_cannot_be_used_is_named_without_its_password(tmp_
 
     assert "must look like postgresql://" in await refusal("")
     assert "must look like postgresql://" in await refusal("mysql://bot:hunter2@localhost/bot")
-    assert "Check database_url" in await refusal("postgresql://bot:hunter2/x@localhost/bot")
+    assert "percent-encoded" in await refusal("postgresql://bot:hunter2/x@localhost/bot")
     assert '"absent" does not exist' in await refusal(postgres.url("absent").replace("@", ":hunter2@"))
     with postgres.database(empty=True) as url:
         postgres.sql("CREATE TABLE invoices ()", url)

@@ -1,4 +1,4 @@
-"""The store's link, the platform, the model and the tools, as one process of the bot reaches them.
+"""The platform, the model and the tools, as one process of the bot reaches them.
 
 Each effect lies between two boundaries. The process may die at any, and then passes no other.
 """
@@ -16,7 +16,6 @@ from bot.domain.messages import Finish, Outcome, Reply, ToolCall, ToolResult, Us
 from bot.domain.model import Fault, ModelError
 from bot.domain.people import Speaker, Thread, Tier, id_of
 from bot.domain.tools import ToolFailed
-from bot.store.database import _Link
 from bot.tools.tool import Listed
 from tests.simulation import judge, judge_writes
 from tests.simulation.rules import FAULT
@@ -70,32 +69,6 @@ class Life:
             work.returned = True
         finally:
             self.working = [other for other in self.working if other is not work]
-
-
-class Link(_Link):
-    """The real link without its thread, whose timing no seed could repeat."""
-
-    def __init__(self, path, life):
-        super().__init__(path)
-        self._life = life
-        self._connection = self._connector()
-        self.prepare()
-
-    async def call(self, function):
-        await self._life.boundary("before a commit", 0.02, risk=0.5)
-        if unwritable := self._life.world.suffers("store fault", 0.02):
-            self._life.world.tell("the store cannot be written", "store faults")
-            self._conn.execute("PRAGMA query_only=ON")
-        result = function()
-        if unwritable:
-            self._conn.execute("PRAGMA query_only=OFF")
-        await self._life.boundary("after a commit", 0.02, risk=0.5)
-        return result
-
-    def cut(self):
-        self.session.release()
-        self._conn.close()
-        self._connection = None
 
 
 class Platform:

@@ -179,7 +179,8 @@ GUARDS = {
 def _copy_with(edits, folder):
     for part in ("bot", "migrations", "tests/simulation"):
         shutil.copytree(ROOT / part, folder / part)
-    (folder / "tests/__init__.py").touch()
+    for file in ("tests/__init__.py", "tests/postgres.py"):
+        shutil.copy(ROOT / file, folder / file)
     for file, text, replacement in edits:
         source = (path := folder / "bot" / file).read_text()
         if source.count(text) != 1:

@@ -3,17 +3,12 @@
 import asyncio
 import json
 import logging
-import tempfile
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
-
-from sqlalchemy import NullPool, create_engine
 
 from bot.config.settings import Settings
 from bot.conversations.budgets import Budgets
-from bot.conversations.engine import Engine
+from bot.conversations.engine import engine_for
 from bot.conversations.services import Services
 from bot.delivery.connections import Connections
 from bot.domain import voice
@@ -22,22 +17,19 @@ from bot.domain.people import Thread, Tier
 from bot.features.registry import COMMANDS, own_tools
 from bot.providers.models import Models
 from bot.store.database import Database, StoreUnavailable
-from tests.simulation import doubles, judge, judge_writes, rules
+from tests import postgres
+from tests.simulation import doubles, judge, judge_writes, rules, stores
 from tests.simulation.clock import VirtualLoop
 from tests.simulation.world import TIERS, TOOLS, Message, Press, World, person, shown
 
 THREADS = (Thread("slack:C1", "1"), Thread("slack:C1", "2"), Thread("slack:DMIA"))
 EAGERNESS = {voice.APPROVE: 8, voice.ALLOW_FOR_AN_HOUR: 6, voice.EDIT: 3, voice.RETRY: 2, voice.GO_AHEAD: 2}
-IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
-def simulate(seed):
+def simulate(seed, on_postgres=postgres.CHOSEN):
     """Returns the world, with its story, counts and violations."""
-    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as folder:
-        path = Path(folder, "bot.db")
-        path.write_bytes(_empty_database())
-        with asyncio.Runner(loop_factory=VirtualLoop) as runner:
-            return runner.run(_simulate(seed, path))
+    with stores.empty(on_postgres) as store, asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        return runner.run(_simulate(seed, store))
 
 
 def report(world):
@@ -51,16 +43,9 @@ def report(world):
     )
 
 
-@cache
-def _empty_database():
-    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as folder:
-        doubles.Link(path := Path(folder, "bot.db"), None).cut()
-        return path.read_bytes()
-
-
-async def _simulate(seed, path):
+async def _simulate(seed, store):
     world = World(seed)
-    host = Host(world, path)
+    host = Host(world, store)
     team = Team(world, host)
     with _watching_the_log(world):
         async with asyncio.TaskGroup() as group:
@@ -81,7 +66,7 @@ async def _simulate(seed, path):
             await asyncio.sleep(120)
             judge.recovery(world, probes)
             keeper.cancel()
-    with create_engine(f"sqlite:///{path}", poolclass=NullPool).connect() as conn:
+    with store.reading() as conn:
         judge_writes.audit_trail(world, conn)
     return world
 
@@ -104,10 +89,12 @@ def _watching_the_log(world):
         logger.propagate = True
 
 
-def _settings(world):
+def _settings(world, store):
     tight = {"steps_per_turn": 3, "work_minutes": 0.4, "running_turns": 2, "queued_per_person": 3}
     return Settings.model_validate(
         {
+            "data_dir": str(store.folder),
+            "replicas": {"lease_seconds": 300},
             "model": {"api": "openai-chat", "name": "simulated", "context_window": world.window},
             "people": {"owner": [person("olga")]},
             "tools": {f"t.{tool}": rule for tool, rule in TOOLS.items()},
@@ -120,8 +107,8 @@ def _settings(world):
 class Host:
     """The supervisor that restarts the bot, and the socket that brings it events."""
 
-    def __init__(self, world, path):
-        self._world, self._path, self._settings = world, path, _settings(world)
+    def __init__(self, world, store):
+        self._world, self._store, self._settings = world, store, _settings(world, store)
         self._engine = None
         self._online = False
         self.life = doubles.Life(world)
@@ -131,9 +118,9 @@ class Host:
     async def keep_running(self, run):
         world = self._world
         while True:
-            link = doubles.Link(self._path, self.life)
+            link = self._store.link(self.life)
             try:
-                asyncio.create_task(self._start(Database(link)))  # noqa: RUF006 - ended with the process
+                asyncio.create_task(self._start(Database(link, shared=bool(self._store.url))))  # noqa: RUF006 - ended with the process
                 await self.life.over.wait()
             finally:
                 self._engine, self._online = None, False
@@ -152,7 +139,7 @@ class Host:
         models, tools = Models(settings, doubles.Model(life)), [*doubles.tools(life), *own_tools(settings)]
         services = Services(settings, {}, db, connections, models, Budgets(now), str, now, (), COMMANDS)
         services.toolbox.sources.append(lambda: tools)
-        engine = Engine(services)
+        engine = engine_for(services)
         await engine.recover()
         self._engine = engine
         await self._connect(after=0.5)

@@ -43,6 +43,7 @@ class Replica(Engine):
 
     def connected(self, platform: str) -> None:
         super().connected(platform)
+        self._member.poll()  # For the posts that it could not send before.
         if election := self._elections.get(platform):
             election.connected()
 

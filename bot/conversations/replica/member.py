@@ -47,7 +47,7 @@ class Member:
         self._heart: Workers[str] = Workers("replica", self._live)
         host = re.sub(r"[^\w.-]", "", socket.gethostname())
         self.id = f"{host}-{token_hex(4)}"
-        self.beat_seconds = min(1, self._lease_seconds / BEATS_PER_LEASE)
+        self.beat_seconds = self._lease_seconds / BEATS_PER_LEASE
         self.replicas = 0
         """How many are alive, this one included. Zero until it has joined, and once it has left."""
         self.draining = False
@@ -58,6 +58,10 @@ class Member:
         self.replicas = (await db.run(self._report, self._services.now())).replicas
         log.info("Running as replica %s, one of %d.", self.id, self.replicas)
         self._heart.wake(self.id)
+
+    def poll(self) -> None:
+        if self.replicas:
+            self._heart.wake(self.id)
 
     async def leave(self) -> None:
         """Whatever is still leased passes to the others at once."""
@@ -89,7 +93,7 @@ class Member:
         self._services.db.send(lease.release)
 
     async def _live(self, _id: str, woken: asyncio.Event) -> None:
-        with self._services.listening(LEFT, lambda _: woken.set()):
+        with self._services.listening(LEFT, lambda _: self.poll()):
             while True:
                 woken.clear()
                 with suppress(StoreUnavailable):  # Whoever has work to store says so.
