@@ -507,7 +507,7 @@ def upgrade() -> None:
     op.create_index("memory_quotes_by_memory", "memory_quotes", ["memory"])
     # Full text over memories.terms.
     if op.get_bind().dialect.name == "postgresql":
-        terms = "array_to_tsvector(string_to_array(terms, ' '))"
+        terms = "array_to_tsvector(string_to_array(terms, ' ') || (id / 1024)::text)"
         op.execute(f"CREATE INDEX memory_index ON memories USING gin ({terms}) WITH (fastupdate = off)")
     else:
         op.execute(
