@@ -71,6 +71,15 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest"),
     )
     op.create_table(
+        "console_sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("is_link", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("looking_since", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
         "conversations",
         sa.Column("id", Id, nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -130,6 +139,18 @@ def upgrade() -> None:
     )
     op.create_index("schedules_by_person", "schedules", ["person"])
     op.create_index("schedules_by_time", "schedules", ["wake_at"])
+    op.create_table(
+        "spend_days",
+        sa.Column("payer", sa.Text(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("dollars", sa.Double(), nullable=False),
+        sa.Column("turns", sa.Integer(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("last_turn", Id, nullable=False),
+        sa.PrimaryKeyConstraint("payer", "day", "model"),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "spending",
         sa.Column("day", sa.Integer(), nullable=False),
