@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from opentelemetry import trace
 
 from bot.domain.errors import SetupError
 from bot.domain.tools import Effect, ToolCutOff, ToolFailed
@@ -302,6 +303,19 @@ async def test_a_server_that_no_persona_uses_is_not_started(start, tmp_path):
     unused = {"persona": "plain", "personas": {"plain": {"servers": []}}}
     async with start(more=unused, odd={**ODD, "env": {"KEY": "${ABSENT}"}}) as tools:
         assert not tools and not (tmp_path / "pids").exists()
+
+
+async def test_an_older_server_that_exits_at_an_unknown_first_request_is_served(start):
+    async with start(odd={"command": [*ODD["command"], "--strict"], "required": True}) as tools:
+        assert await tools["odd.answer"].run({})
+
+
+async def test_the_current_trace_reaches_the_server(start):
+    span = trace.NonRecordingSpan(trace.SpanContext(0xABC, 1, is_remote=False))
+    async with start(odd=ODD) as tools:
+        with trace.use_span(span):
+            seen = json.loads(await tools["odd.answer"].run({}))
+    assert seen["meta"]["traceparent"].startswith(f"00-{0xABC:032x}-")
 
 
 async def test_progress_is_shown(start, tmp_path):

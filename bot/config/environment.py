@@ -29,8 +29,8 @@ class Target:
 
     @property
     def command(self) -> list[str]:
-        # A reference to one of the server's own variables is left for it, which keeps the value out of `ps`.
-        env = {**self.env, **{name: f"${{{name}}}" for name in self.settings.env if name != WORKSPACE}}
+        # A reference that only the server's own `env` defines is left for it, as `mcp-remote` expects.
+        env = {**{name: f"${{{name}}}" for name in self.settings.env}, **self.env}
         return [expand(word, env) for word in self.settings.command]
 
     @property

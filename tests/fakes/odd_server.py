@@ -83,6 +83,8 @@ def call(id, arguments, meta):
 
 def respond(id, method, params):
     match method:
+        case "server/discover" if "--strict" in sys.argv:
+            sys.exit("expected initialize")
         case "initialize":
             hello = {
                 "capabilities": {"tools": {}, "resources": {}},

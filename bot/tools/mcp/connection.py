@@ -6,9 +6,10 @@ import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
+from typing import Literal
 
 import anyio
-import httpx2
+from httpx2 import Auth, codes
 from mcp import Client, types
 from mcp.client import Transport
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
@@ -34,14 +35,19 @@ _CHANGES = (types.ToolListChangedNotification, types.ResourceListChangedNotifica
 _BETWEEN_LISTINGS = 0.2
 _CLOSING_SECONDS = 5
 
+Mode = Literal["auto", "legacy"]
+"""Whether to ask for the newest protocol first, or to go straight to the older handshake."""
+
 
 @asynccontextmanager
-async def connected(target: Target, auth: httpx2.Auth | None = None) -> AsyncIterator["Connection"]:
+async def connected(
+    target: Target, auth: Auth | None = None, mode: Mode = "auto"
+) -> AsyncIterator["Connection"]:
     """Enter and exit in one task. Raises `Broken`, from its cause. What the block raises passes unchanged."""
     link, stderr = Link(), Stderr(target.name)
     began, raised = False, None
     transport = http.transport(target, link, auth) if target.url else stdio.transport(target, link, stderr)
-    connection = Connection(target, link, transport)
+    connection = Connection(target, link, transport, mode)
     try:
         with anyio.move_on_after(target.settings.start_seconds) as start:
             async with connection.client:
@@ -66,7 +72,7 @@ def _first(error: BaseException) -> BaseException:
 
 
 class Connection:
-    def __init__(self, target: Target, link: Link, transport: Transport) -> None:
+    def __init__(self, target: Target, link: Link, transport: Transport, mode: Mode) -> None:
         self.link = link
         self.tools: dict[str, types.Tool] = {}
         self._target = target
@@ -74,6 +80,7 @@ class Connection:
         self._stale = asyncio.Event()
         self.client = Client(
             transport,
+            mode=mode,
             client_info=_US,
             validate_tool_results=False,
             cache=None,
@@ -95,7 +102,8 @@ class Connection:
         except (MCPError, TimeoutError, ValidationError) as error:
             failure: ToolFailed | ToolCutOff = call_failure(error, call, self._target, self.link)
             # Some servers answer 400, and not 404, for a session that they have forgotten.
-            if isinstance(error, SessionNotFoundError) or call.status == httpx2.codes.BAD_REQUEST:
+            has_session = self.client.session.initialize_result is not None
+            if isinstance(error, SessionNotFoundError) or (has_session and call.status == codes.BAD_REQUEST):
                 self._give_up("forgot the session")
             elif unreachable(error):
                 self._give_up("cannot be reached")

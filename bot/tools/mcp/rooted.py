@@ -37,7 +37,8 @@ class Rooted:
         if not reads and await asyncio.to_thread(desk.workspace.room) < 0:
             raise ToolFailed(FULL)
         root = desk.root
-        process = self._processes[root] = self._processes.pop(root, None) or self._start(root)
+        process = self._processes.pop(root) if root in self._processes else self._start(root)
+        self._processes[root] = process
         if process.expiry:
             process.expiry.cancel()
         process.calls += 1

@@ -9,10 +9,11 @@ from contextlib import suppress
 
 import anyio
 from mcp import types
+from mcp.shared.exceptions import ConnectionClosedError
 
 from bot.config.environment import Target
 from bot.domain.tools import Output, ToolFailed
-from bot.tools.mcp.connection import Connection, connected
+from bot.tools.mcp.connection import Connection, Mode, connected
 from bot.tools.mcp.failures import Broken, SessionLost
 from bot.tools.mcp.translate import Caller, listed
 from bot.tools.tool import Listed, Use
@@ -89,10 +90,10 @@ class Server:
         self._connection = None
         self._attempted.set()
 
-    async def _run_once(self) -> Broken:
+    async def _run_once(self, mode: Mode = "auto") -> Broken:
         self._attempted.clear()
         try:
-            async with connected(self._target) as connection:
+            async with connected(self._target, mode=mode) as connection:
                 if self.broken:
                     log.info("The MCP server %s is back.", self._target.name)
                 self._connection, self.broken = connection, None
@@ -102,6 +103,9 @@ class Server:
                 self._lose()
         except Broken as broken:
             self._connection = None
+            exited = self._target.settings.command and isinstance(broken.__cause__, ConnectionClosedError)
+            if exited and mode == "auto":  # Some older servers exit unless the handshake comes first.
+                return await self._run_once("legacy")
             self._attempted.set()
             return broken
         return Broken(f"{connection.link.ending}.")
