@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.conversations.services import Services
 from bot.domain.channel import Refused
-from bot.domain.people import Speaker, Thread, Tier, platform_of
+from bot.domain.people import Speaker, Thread, Tier, id_of, platform_of
 from bot.domain.tools import ToolFailed
 from bot.domain.voice import places as words
 
@@ -73,8 +73,8 @@ async def _meant(services: Services, speaker: Speaker, here: Thread, written: st
         return []
     directory, platform = services.connections.of(speaker.person).directory, platform_of(speaker.person)
     match written.lower():
-        case "" | "here":
-            return [Thread(here.place)]
+        case "" | "here":  # A private thread on Discord is a place with no top level.
+            return [here if here.id == id_of(here.place) else Thread(here.place)]
         case "thread":
             return [here]
         case "dm" | "me":

@@ -144,14 +144,17 @@ def knows(conn: Connection, person: str) -> bool:
     return bool(zone_of(conn, person) or _naming(conn, person))
 
 
-def erase_person(conn: Connection, person: str) -> None:
-    """Their time zone, the schedules that they made and the grants that they gave."""
+def erase_person(conn: Connection, person: str) -> list[str]:
+    """Their time zone, the grants that they gave, and the schedules that they made, which it returns."""
     conn.execute(time_zones.delete().where(time_zones.c.person == person))
+    removed = []
     for schedule in _naming(conn, person):
         if schedule.plan.person == person and not schedule.configured:
             remove(conn, schedule.id)
+            removed.append(schedule.id)
         else:
             update(conn, schedule, grants=tuple(g for g in schedule.grants if g.by.person != person))
+    return removed
 
 
 def _naming(conn: Connection, person: str) -> list[Schedule]:

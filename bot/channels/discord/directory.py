@@ -84,7 +84,7 @@ class DiscordDirectory:
             return where.id == user and not thread.id
         # The thread's id alone decides where a post goes, so it must be one of that place.
         inner = await self._servers.channel(channel_id(thread))
-        if thread.id and thread_of(inner) != thread:
+        if (thread.id and thread_of(inner) != thread) or not isinstance(inner, discord.abc.Messageable):
             return False
         member = await self._members.get(where.guild, user, FOR_RIGHTS_SECONDS)
         if not member or (isinstance(inner, discord.Thread) and inner.locked):

@@ -151,13 +151,14 @@ def _bound(grant: Standing) -> str:
     return f"{code(grant.tool)} with {'exactly' if grant.exact else 'any arguments that include'} {arguments}"
 
 
-def details(schedule: Schedule, task_length: int = 600) -> list[str]:
+def details(schedule: Schedule, task_length: int = 600, *, discreet: bool = False) -> list[str]:
+    """`discreet` leaves out the arguments of grants, which were written for the destination's readers."""
     plan = schedule.plan
     lines = [
         f"Runs as {code(plan.person)}" + (", from the config" if schedule.configured else ""),
         f"Task: {plain(task(plan), task_length)}",
         *terms(plan, ()),
-        *(f"Allowed by {plain(grant.by.name)}: {_bound(grant)}" for grant in schedule.grants),
+        *(f"Allowed by {plain(g.by.name)}: {code(g.tool) if discreet else _bound(g)}" for g in schedule.grants),
     ]
     return [f"{name(schedule)}: {state(schedule)}", *(f"- {text}" for text in lines)]
 

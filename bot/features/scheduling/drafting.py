@@ -47,7 +47,7 @@ async def _draft(use: Use) -> _Draft:
         raise ToolFailed("Give `when`, and either `prompt` or `tool`.")
     when = await _timing(turn, arguments)
     to = await destinations.resolve(
-        services, speaker, turn.conversation.address, arguments.get("post_to", "")
+        services, speaker, turn.conversation.address, arguments.get("post_to", "here")
     )
     if to.thread.platform != platform_of(speaker.person):
         raise ToolFailed(places.no_such_place(to.thread.place))

@@ -15,6 +15,7 @@ from bot.store import schedules
 from bot.tools.tool import Listed, Offer, Screening, Use, rule, takes
 
 PER_PAGE = 6
+TASK_LENGTH = 600
 MOST_FOR_THE_MODEL = 50
 _ON_ONE = ("show", "history", *Change)
 
@@ -37,7 +38,7 @@ async def command(services: Services, asker: Asker) -> Act:
 
     def act(conn: Connection) -> str:
         if verb in ("show", "history"):
-            return words.fitting(_about(conn, schedule, verb))
+            return words.fitting(_about(conn, schedule, verb, here, TASK_LENGTH))
         try:
             return access.change(conn, speaker, schedule, Change(verb), services.now())
         except Unchanged as why:
@@ -55,9 +56,9 @@ def _keep_zone(conn: Connection, person: str, written: str) -> str:
     return words.zone_kept(zone)
 
 
-def _about(conn: Connection, schedule: Schedule, verb: str, task_length: int = 600) -> list[str]:
+def _about(conn: Connection, schedule: Schedule, verb: str, here: str | None, task_length: int) -> list[str]:
     if verb == "show":
-        return words.details(schedule, task_length)
+        return words.details(schedule, task_length, discreet=here not in (None, schedule.plan.to.place))
     return words.history(schedule, schedules.runs(conn, schedule.id))
 
 
@@ -88,7 +89,7 @@ async def _manage(use: Use) -> Output:
         return _output(words.home(found, MOST_FOR_THE_MODEL) if found else words.NONE_HERE, *found)
     schedule = await _meant(use)
     if action in ("show", "history"):
-        return _output("\n".join(await services.db.run(_about, schedule, action, use.page)), schedule)
+        return _output("\n".join(await services.db.run(_about, schedule, action, turn.place, use.page)), schedule)
     try:
         said = await services.db.run(access.change, turn.speaker, schedule, Change(action), services.now())
     except Unchanged as why:

@@ -109,6 +109,8 @@ async def _look_up(services: Services, check: _Check) -> _Found:
         return Pause.SHUT_OUT
     if not speaker.looked_up and not check.configured:
         return None
+    if found.direct_with and speaker.tier is Tier.GUEST:
+        return Pause.SHUT_OUT
     if not check.configured and not await destinations.may_post(services, check.person, check.to):
         return Pause.SHUT_OUT
     if check.audience > Tier.GUEST and await services.people.known_clearance(place) < check.audience:

@@ -77,6 +77,7 @@ class Workspace:
             "is_bot": False,
             "is_restricted": guest,
             "is_ultra_restricted": False,
+            "tz": "Pacific/Auckland",
         }
         return id
 
@@ -106,6 +107,7 @@ class Workspace:
             "is_im": kind == "im",
             "is_mpim": kind == "mpim",
             "is_archived": conversation.archived,
+            "is_member": conversation.joined,
             "is_ext_shared": conversation.shared,
             **(
                 {"user": conversation.members[0]}
