@@ -15,6 +15,7 @@ from bot.domain.voice import schedules as words
 from bot.schedules import runs
 from bot.schedules.timing import first_after
 from bot.store import audit, inbox, schedules
+from bot.store.memory import entries
 from bot.store.signals import emit
 
 log = logging.getLogger(__name__)
@@ -96,6 +97,7 @@ def _resumed(schedule: Schedule, now: float) -> Schedule:
 def remove(conn: Connection, id: str) -> None:
     _withdraw_queued(conn, id)
     schedules.remove(conn, id)
+    entries.forget_schedule(conn, id)
 
 
 def _withdraw_queued(conn: Connection, id: str) -> None:

@@ -1,7 +1,6 @@
 """Schedules that people make, change and allow in chat."""
 
 import asyncio
-import json
 import re
 
 import pytest
@@ -15,6 +14,12 @@ from tests.stories.world import HOUR, one_platform
 
 DAILY = "0 13 * * 1-5"
 ALLOW = "Allow for this schedule"
+
+
+@pytest.fixture(autouse=True)
+def routed_by_first_tag(world):
+    """A conversation that makes a schedule holds the tag of its runs too."""
+    world.model.respond = lambda seen: world.talks[re.search(r"case\d{4}", seen.text)[0]].answer(seen)
 
 
 async def propose(talk, person, run=None, **arguments):
@@ -105,8 +110,6 @@ async def test_a_reminder_comes_once_after_downtime_and_a_reply_in_its_thread_kn
 
     await world.restart()
     assert "finished" in await command(talk, team.ann, f"show {id}")
-    world.talks[talk.tag] = talk
-    world.model.respond = talk.answer  # Its context holds the run's tag too.
     await talk.exchange(team.bob, "Which bank?", "The usual one.")
     assert "Call the bank." in talk.requests[-1].text and len(run.requests) == 1
 
@@ -180,7 +183,6 @@ async def test_a_standing_grant_does_not_stretch(team, world, change):
         world.demote(team.olga)
         await world.restart()
     elif change == "edit":
-        world.model.respond = lambda seen: (run if "scheduled run" in seen.text else talk).answer(seen)
         await confirm(talk, team.ada, await propose(talk, team.ada, id=id, when="@daily"))
     run.plan(run.create("Another" if change == "arguments" else "Review"))
     await run_now(team, talk, team.ada, id)
@@ -199,7 +201,7 @@ async def test_a_run_has_the_lower_tier_an_editor_takes_over_and_leaving_pauses_
     assert "Only they or an admin" in await command(talk, team.bob, f"pause {id}")
     await talk.exchange(team.bob, "Change it", Call("schedule", id=id, when="@daily"), "I cannot.")
     card = await propose(talk, team.ada, id=id, when="@daily")
-    assert "it will run as you" in card.post.text and "List incidents" in card.post.text + card.post.verbatim
+    assert "it will run as you" in card.post.text and "List incidents" in card.post.text
     await confirm(talk, team.ada, card)
     assert "Only they or an admin" in await command(talk, team.bob, f"run {id}")
 
