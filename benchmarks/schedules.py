@@ -29,7 +29,9 @@ def add(stage, name, timings):
         for number, timing in enumerate(timings):
             spot, id = stage.new_spot(), f"{name}{number:05}"
             person, place = map(stage.platform.key, (spot.person, spot.place))
-            plan = Plan(id, timing, person, Thread(place), "#here", place, f"Report on {id}", tier=Tier.MEMBER)
+            plan = Plan(
+                id, timing, person, Thread(place), "#here", place, f"Report on {id}", tier=Tier.MEMBER
+            )
             changes.save(conn, id, plan, time.time())
 
     with beside_engine(stage.folder / "data") as session:
@@ -88,7 +90,13 @@ async def main():
     beside = f"median of {len(turns)}: {median(turns):.2f} s, against {quiet:.2f} s when quiet"
     figures = [
         Figure(f"CPU with {IDLE:,} idle schedules", idle, 1, "%", f"of one core, over {IDLE_SECONDS} s"),
-        Figure(f"Slowest turn while {DUE:,} are due", max(turns), 2, " s", f"{beside}; all ran in {seconds:.0f} s"),
+        Figure(
+            f"Slowest turn while {DUE:,} are due",
+            max(turns),
+            2,
+            " s",
+            f"{beside}; all ran in {seconds:.0f} s",
+        ),
     ]
     print(table(("Figure", "Measured", "Target", "Detail"), [figure.row() for figure in figures]))
     return any(figure.value > figure.limit for figure in figures)

@@ -7,6 +7,7 @@ import pytest
 
 from bot.cli import schedules as cli
 from bot.cli.erase import erase
+from bot.domain import voice
 from bot.domain.errors import SetupError
 from tests.fakes.model import Call, Status
 from tests.stories.talk import Panel
@@ -79,7 +80,7 @@ async def test_s1_a_card_shows_the_persons_zone_and_the_next_runs(team, world):
     assert "tracker.search, tracker.create" in text and "Posts to: #" in text and "cannot read" not in text
 
     await card.press(team.olga, "Trial run")
-    await team.told(team.olga, "")
+    await team.told(team.olga, voice.NOT_YOUR_BUTTON)
     run.plan(run.search("open"), run.create("Ticket"), "Two are open.")
     await card.press(team.ann, "Trial run")
     await talk.shows("Two are open.")
@@ -105,7 +106,7 @@ async def test_a_reminder_comes_once_after_downtime_and_a_reply_in_its_thread_kn
     await talk.shows("Call the bank.")
     assert team.ann.id in (await talk.shows("what you asked me to post")).pings
     assert "Schedule it" not in run.requests[0].text
-    offered = {tool["name"] if isinstance(tool, dict) else tool for tool in run.requests[0].tools}
+    offered = set(run.requests[0].tools)
     assert "finish_silently" in offered and not {"schedule", "schedules"} & offered
 
     await world.restart()
@@ -245,7 +246,9 @@ async def test_limits_and_deleting_in_ones_own_words(new_team, world):
     await talk.exchange(team.ann, "Another", Call("schedule", when="@daily", prompt="Go"), "Too many.")
     assert "can have 1 schedule" in talk.results[-1]
 
-    await talk.ask(team.ann, "Drop it", Call("schedules", action="list"), Call("schedules", action="delete", id=id))
+    await talk.ask(
+        team.ann, "Drop it", Call("schedules", action="list"), Call("schedules", action="delete", id=id)
+    )
     card = await talk.card()
     assert id in talk.results[-1]
     await confirm(talk, team.ann, card)

@@ -158,7 +158,10 @@ def details(schedule: Schedule, task_length: int = 600, *, discreet: bool = Fals
         f"Runs as {code(plan.person)}" + (", from the config" if schedule.configured else ""),
         f"Task: {plain(task(plan), task_length)}",
         *terms(plan, ()),
-        *(f"Allowed by {plain(g.by.name)}: {code(g.tool) if discreet else _bound(g)}" for g in schedule.grants),
+        *(
+            f"Allowed by {plain(g.by.name)}: {code(g.tool) if discreet else _bound(g)}"
+            for g in schedule.grants
+        ),
     ]
     return [f"{name(schedule)}: {state(schedule)}", *(f"- {text}" for text in lines)]
 
