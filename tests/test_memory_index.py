@@ -1,5 +1,7 @@
 """Full-text search, on both databases."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.domain.memory import Memory, View
@@ -8,6 +10,7 @@ from bot.store import conversations
 from bot.store.database import open_database
 from bot.store.erasure import remembered
 from bot.store.memory import entries, index, terms
+from bot.store.tables import memories
 from tests.audit.folder import on_disk
 
 HERE = View(("place a", "team"), Tier.MEMBER)
@@ -51,7 +54,12 @@ async def test_an_entry_is_found_in_any_script_and_only_in_its_scope_and_audienc
 
 
 async def test_an_old_entry_with_all_the_common_words_beats_many_newer_ones_with_some(db):
-    await db.run(save, "billing outage", *["billing report", "network outage"] * 110)
+    await db.run(save, "billing outage")
+    for id in (5000, 50_000):  # Far apart, as in a large table.
+        memory = Memory("place a", "", "ann", "Ann", Trust.MEMBER, Tier.GUEST, 0)
+        texts = enumerate(["billing report", "network outage"] * 60, id)
+        rows = [entries.values(replace(memory, text=text)) | {"id": n} for n, text in texts]
+        await db.run(lambda conn, rows=rows: conn.execute(memories.insert(), rows).close())
     assert (await db.run(search, "the billing outage"))[0] == "billing outage"
 
 

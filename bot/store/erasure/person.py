@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, Text, or_, select, unio
 
 from bot.domain.messages import Entry, Note, Outcome, Reply, Said, ToolResult
 from bot.store import (
+    accounts,
     actions,
     artifacts,
     audit,
@@ -17,6 +18,7 @@ from bot.store import (
     log,
     outbox,
     plugin_values,
+    schedules,
     tables,
     turns,
     web,
@@ -24,6 +26,7 @@ from bot.store import (
 from bot.store.audit import Kind
 from bot.store.erasure import parts, remembered
 from bot.store.erasure.conversation import wipe
+from bot.store.memory.entries import forget_schedule
 from bot.store.signals import Erased, emit
 
 ERASED = "[erased]"
@@ -81,7 +84,7 @@ def find(conn: Connection, person: str) -> Traces:
         select(audit.c.conversation).where(audit.c.person == person),
     )
     found = set(conn.scalars(places))
-    elsewhere = None in found or web.knows(conn, person)
+    elsewhere = None in found or any(part.knows(conn, person) for part in (accounts, schedules, web))
     return Traces(person, frozenset(names), tuple(sorted(found - {None})), elsewhere)
 
 
@@ -208,8 +211,10 @@ def _unname(conn: Connection, id: int, traces: Traces) -> None:
 def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
     """Comes last, as withdrawing a card adds to the audit trail. Returns how many of its entries changed."""
     person = traces.person
+    for schedule in schedules.erase_person(conn, person):
+        forget_schedule(conn, schedule)
     remembered.delete(conn, m.author == person)
-    for part in (plugin_values, web):
+    for part in (accounts, plugin_values, web):
         part.erase_person(conn, person)
     conn.execute(tables.grants.delete().where(_mentions(tables.grants, person)))
     conn.execute(

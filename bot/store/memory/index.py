@@ -5,76 +5,121 @@ brings only its latest matches, and how far back those reach says how rare it is
 """
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 
-from sqlalchemy import ColumnElement, Connection, bindparam, column, func, select, table, text, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Text,
+    bindparam,
+    column,
+    func,
+    literal_column,
+    select,
+    table,
+    text,
+    true,
+    union_all,
+)
 
 from bot.domain.memory import Memory, View
 from bot.store import tables
 from bot.store.memory import entries, terms
 from bot.store.memory.entries import c
 
-MOST_WORDS = 24
+_MOST_WORDS = 24
 _MATCHES_OF_A_WORD = 100
 _CANDIDATES = 2 * _MATCHES_OF_A_WORD
 _PAGES_AT_ONCE = 200
 _FTS = table("memory_index", column("rowid"), column("memory_index"))
-_MATCHES = {
-    "sqlite": select(c.id)
-    .join_from(_FTS, tables.memories, _FTS.c.rowid == c.id)
-    .where(_FTS.c.memory_index.match(bindparam("query")))
-    .order_by(_FTS.c.rowid.desc()),
-    "postgresql": select(c.id)
-    .where(text("array_to_tsvector(string_to_array(terms, ' ')) @@ CAST(:query AS tsquery)"))
-    .order_by(c.id.desc()),
-}
-_OPERATORS = {"sqlite": (" AND ", " OR "), "postgresql": (" & ", " | ")}
+_BLOCK = 1024
+_VECTOR = literal_column(f"array_to_tsvector(string_to_array(terms, ' ') || (id / {_BLOCK})::text)")
+"""As the GIN index is written. It also holds each row's block of ids, as it cannot give the latest first."""
 _ANY = true()
+
+Matches = Callable[[Sequence[Sequence[str]]], Sequence[int]]
+"""The latest ids that hold a term of each group."""
+
+
+def _fts5(conn: Connection, allowed: ColumnElement[bool], newest: int) -> Matches:
+    statement = (
+        select(c.id)
+        .join_from(_FTS, tables.memories, _FTS.c.rowid == c.id)
+        .where(_FTS.c.memory_index.match(bindparam("query")), allowed)
+        .order_by(_FTS.c.rowid.desc())
+        .limit(_MATCHES_OF_A_WORD)
+    )
+    return lambda groups: conn.scalars(statement, {"query": _query(groups, "AND", "OR")}).all()
+
+
+def _gin(conn: Connection, allowed: ColumnElement[bool], newest: int) -> Matches:
+    """Ever longer spans of ids, of which the server reads only as many as it needs."""
+    id = c.id + 0  # Or a plan may walk the table by its key, even for a rare word.
+    last = newest // _BLOCK
+    spans, parts = [range(max(0, last - 1), last + 1), range(max(0, last - 15), max(0, last - 1))], []
+    for span in (*filter(None, spans), None):
+        blocks = f" & ({' | '.join(map(str, span))})" if span else ""
+        query = (bindparam("query", type_=Text) + blocks).op("::", precedence=100)(text("tsquery"))
+        within = true() if span else id < spans[-1].start * _BLOCK
+        parts.append(select(c.id).where(_VECTOR.bool_op("@@")(query), within, allowed).order_by(id.desc()))
+    statement = union_all(*parts).limit(_MATCHES_OF_A_WORD)
+    return lambda groups: conn.scalars(statement, {"query": _query(groups, "&", "|")}).all()
+
+
+def _query(groups: Sequence[Sequence[str]], both: str, either: str) -> str:
+    return f" {both} ".join(f"({f' {either} '.join(group)})" for group in groups)
 
 
 def search(
     conn: Connection, view: View, words: Sequence[str], most: int, which: ColumnElement[bool] = _ANY
 ) -> list[Memory]:
     """The best first, and none that matches much worse than that. `words` are those of `terms.words`."""
-    allowed = entries.visible(view) & which
-    statement = _MATCHES[conn.dialect.name].where(allowed).limit(_MATCHES_OF_A_WORD)
-    both, either = _OPERATORS[conn.dialect.name]
-    spelt = {word: [terms.term(scope, word) for scope in view.scopes] for word in words[:MOST_WORDS]}
+    newest = conn.scalar(select(func.max(c.id))) or 0
+    matches = (_fts5 if conn.dialect.name == "sqlite" else _gin)(conn, entries.visible(view) & which, newest)
+    spelt = {word: [terms.term(scope, word) for scope in view.scopes] for word in words[:_MOST_WORDS]}
 
     def with_all(*wanted: str) -> Sequence[int]:
-        query = both.join(f"({either.join(spelt[word])})" for word in wanted)
-        return conn.scalars(statement, {"query": query}).all()
+        return matches([spelt[word] for word in wanted])
 
-    found = {word: ids for word in spelt if (ids := with_all(word))}
-    if not found:
+    if not (found := {word: ids for word in spelt if (ids := with_all(word))}):
         return []
-    newest = conn.execute(select(func.max(c.id))).scalar_one()
     weights = {word: _rarity(ids, newest) for word, ids in found.items()}
-    # An older entry can be the best by holding several common words: the two rarest, the three rarest...
+    candidates = _candidates(found, weights, with_all)
+    return _best(conn, candidates, {term: weights[word] for word in found for term in spelt[word]}, most)
+
+
+def _candidates(
+    found: Mapping[str, Sequence[int]], weights: Mapping[str, float], with_all: Callable[..., Sequence[int]]
+) -> list[int]:
+    """An older entry can be the best by holding several common words: the two rarest, the three rarest..."""
     common = sorted((w for w in found if len(found[w]) == _MATCHES_OF_A_WORD), key=lambda w: -weights[w])
-    known = {word: set(ids) for word, ids in found.items()}
+    holders = {word: set(ids) for word, ids in found.items()}
     for size in range(2, len(common) + 1):
         together = with_all(*common[:size])
         for word in common[:size]:
-            known[word].update(together)
+            holders[word].update(together)
         if len(together) < _MATCHES_OF_A_WORD:
             break
-    rough: Counter[int] = Counter()
-    for word, holders in known.items():
-        rough.update(dict.fromkeys(holders, round(1000 * weights[word])))
-    candidates = sorted(rough, key=lambda id: (-rough[id], -id))[:_CANDIDATES]
+    score: dict[int, float] = defaultdict(float)
+    for word, ids in holders.items():
+        for id in ids:
+            score[id] += weights[word]
+    return sorted(sorted(score, reverse=True), key=score.__getitem__, reverse=True)[:_CANDIDATES]
 
-    rows = conn.execute(select(*entries.COLUMNS, c.terms).where(c.id.in_(candidates))).all()
-    score = {
-        row.id: sum(weights[w] for w in found if any(term in row.terms for term in spelt[w])) for row in rows
-    }
-    best = sorted(rows, key=lambda row: (-score[row.id], -row.id))[:most]
-    return [entries.load(row) for row in best if score[row.id] >= score[best[0].id] / 3]
+
+def _best(conn: Connection, among: Sequence[int], weights: Mapping[str, float], most: int) -> list[Memory]:
+    """By the weights of all the terms that each holds, and then the newer."""
+    rows = conn.execute(select(*entries.COLUMNS, c.terms).where(c.id.in_(among)))
+    scored = [
+        (math.fsum(weights[t] for t in weights.keys() & row.terms.split()), row.id, row) for row in rows
+    ]
+    best = sorted(scored, reverse=True)[:most]
+    return [entries.load(row) for score, _, row in best if score >= best[0][0] / 3]
 
 
 def _rarity(ids: Sequence[int], newest: int) -> float:
-    among = newest - ids[-1] + 1 if len(ids) == _MATCHES_OF_A_WORD else newest
+    among = newest - min(ids) + 1 if len(ids) == _MATCHES_OF_A_WORD else newest
     return math.log(1 + among / len(ids))
 
 
