@@ -13,6 +13,7 @@ from bot.store import (
     actions,
     artifacts,
     audit,
+    console,
     conversations,
     inbox,
     log,
@@ -84,7 +85,7 @@ def find(conn: Connection, person: str) -> Traces:
         select(audit.c.conversation).where(audit.c.person == person),
     )
     found = set(conn.scalars(places))
-    elsewhere = None in found or any(part.knows(conn, person) for part in (accounts, schedules, web))
+    elsewhere = None in found or any(part.knows(conn, person) for part in (accounts, console, schedules, web))
     return Traces(person, frozenset(names), tuple(sorted(found - {None})), elsewhere)
 
 
@@ -214,7 +215,7 @@ def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
     for schedule in schedules.erase_person(conn, person):
         forget_schedule(conn, schedule)
     remembered.delete(conn, m.author == person)
-    for part in (accounts, plugin_values, web):
+    for part in (accounts, console, plugin_values, web):
         part.erase_person(conn, person)
     conn.execute(tables.grants.delete().where(_mentions(tables.grants, person)))
     conn.execute(
