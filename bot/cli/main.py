@@ -50,6 +50,7 @@ def _parser() -> ArgumentParser:
 
     demo = commands.add_parser("demo", help="take a short tour in the terminal")
     demo.add_argument("--config", type=Path, metavar="FILE", help="use this file's [model]")
+    demo.add_argument("--web", action="store_true", help="open the web console instead")
     demo.set_defaults(function="bot.cli.demo.command:demo")
     _init_flags(add_command(commands, "init", "bot.cli.init.command:init", "write a config, step by step"))
     add_command(

@@ -117,7 +117,7 @@ class Calls(Journal):
     async def clearance(self) -> Tier:
         await self._check()
         async with self.interruptible():
-            return await self.services.people.clearance(self.conversation.place)
+            return min(self.bounds.tier, await self.services.people.clearance(self.place))
 
     @property
     def answer(self) -> str:
