@@ -41,6 +41,7 @@ class Kind(StrEnum):
     FORGOTTEN = auto()
     ERASED = auto()
     MEMORY = auto()
+    LOOKED = auto()
 
 
 @dataclass(frozen=True, slots=True)

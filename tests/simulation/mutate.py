@@ -35,8 +35,8 @@ GUARDS = {
         [rules.REPEATED],
         (
             EXECUTOR,
-            "await scope.begin(allowed.fingerprint, allowed.about if allowed.acts_outside else None)",
-            "pass",
+            "await scope.begin(allowed.call, allowed.fingerprint,",
+            "(None,",
         ),
     ),
     "a card for a repeat of an unknown write": (
@@ -76,7 +76,8 @@ GUARDS = {
     ),
     "the edited arguments run": (
         [rules.UNAPPROVED],
-        (EXECUTOR, "rule, held.arguments, scope", "rule, json.loads(call.arguments), scope"),
+        (EXECUTOR, "tool, held.arguments, scope", "tool, __import__('json').loads(call.arguments), scope"),
+        (EXECUTOR, "if judged.asked.arguments != held.arguments:", "if False:"),
     ),
     "quorum": ([rules.UNAPPROVED], ("policy/policy.py", "need.quorum - len(", "1 - len(")),
     "a grant is bound to its targets": (
@@ -103,7 +104,7 @@ GUARDS = {
     ),
     "deleting a draft that was not replaced": (
         [rules.UNTIDY, rules.TWICE],
-        ("store/outbox.py", '{"message": _REF.dump(draft), "version": 1}', '{"version": 1}'),
+        ("store/outbox.py", '{"message": _REF.dump(message), "version": 1}', '{"version": 1}'),
     ),
     "approver check at the run": (
         [rules.UNAPPROVED],
@@ -129,16 +130,19 @@ GUARDS = {
         [rules.INVALID],
         (
             "agent/prompt.py",
-            "for call in reply.calls:",
-            "for call in (c for c in reply.calls if c.id in results):",
+            "NOT_RUN) for c in reply.calls]",
+            "NOT_RUN) for c in reply.calls if c.id in results]",
         ),
     ),
     "unique call ids": ([rules.INVALID], (TURN, " and call.id not in taken", "")),
     "one speaker when messages merge": (
         [rules.SHARED],
-        (ADMISSION, " and item.person == head.person", ""),
+        (ADMISSION, "_joins(item, head.person,", "_joins(item, item.person,"),
     ),
-    "one speaker when steering": ([rules.SHARED], (ADMISSION, " and item.person == person and", " and")),
+    "one speaker when steering": (
+        [rules.SHARED],
+        (ADMISSION, "if _joins(item, person,", "if _joins(item, item.person,"),
+    ),
     "a steer is consumed": (
         [rules.TWICE],
         (TURN, "self.write(lambda conn: admission.consume(conn, id, readings, now))", "pass"),
@@ -162,9 +166,12 @@ GUARDS = {
     ),
     "a notice for an unknown outcome": (
         [rules.UNKNOWN],
-        (CALLS, "self._say(Post(warning))", "pass"),
+        (CALLS, "self.say(Post(warning))", "pass"),
     ),
-    "edits of queued messages": ([rules.UNASKED], (INTAKE, "_change(conn, item, change)", "pass")),
+    "edits of queued messages": (
+        [rules.UNASKED],
+        (INTAKE, "_change(conn, item, change, services.commands)", "pass"),
+    ),
     "the request survives compaction": (
         [rules.UNASKED, rules.LOST],
         ("agent/compaction.py", "if said not in entries[cut:]]", "if False]"),

@@ -40,7 +40,13 @@ _FATAL_CLOSES = {
 }
 _WRONG_SHARDS = (4010, 4011)
 _SESSION_OVER = (4003, 4007, 4009)
-_NETWORK_ERRORS = (OSError, aiohttp.ClientError, discord.HTTPException, discord.RateLimited)
+_NETWORK_ERRORS = (
+    OSError,
+    aiohttp.ClientError,
+    discord.HTTPException,
+    discord.RateLimited,
+    discord.GatewayNotFound,
+)
 _OPENING_SECONDS = 30
 _CLOSING_SECONDS = 1
 _STEADY_SECONDS = 10

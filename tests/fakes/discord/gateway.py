@@ -8,6 +8,7 @@ from aiohttp import WSMsgType, web
 
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, INVALID_SESSION, HELLO, HEARTBEAT_ACK = 0, 1, 2, 6, 9, 10, 11
 MESSAGE_CONTENT = 1 << 15
+SERVER_EVENTS = ("GUILD_CREATE", "GUILD_UPDATE", "GUILD_DELETE")
 
 
 class Socket:
@@ -38,36 +39,66 @@ class Socket:
 
 
 class Session:
-    def __init__(self, id):
-        self.id = id
+    def __init__(self, id, shard):
+        self.id, self.shard = id, shard
+        self.socket = None
         self.sequence = 0
         self.recent = deque(maxlen=5000)
 
+    def emit(self, event, data):
+        self.sequence += 1
+        frame = json.dumps({"op": DISPATCH, "t": event, "s": self.sequence, "d": data})
+        self.recent.append((self.sequence, frame))
+        if self.socket:
+            self.socket.send_frame(frame)
+
 
 class Gateway:
+    """Every session of a shard gets all of that shard's events."""
+
     def __init__(self, fake):
         self.fake = fake
-        self.socket = None
-        self.session = None
+        self.sessions = []
         self.identifies = 0
+        self.shards = 1
+        """With more, a session must name its own."""
+
+    @property
+    def session(self):
+        """The newest. Setting it to None forgets them all, so that none can be resumed."""
+        return self.sessions[-1] if self.sessions else None
+
+    @session.setter
+    def session(self, _):
+        for session in self.sessions:
+            session.id = None
+
+    def advice(self):
+        limit = {"total": 1000, "remaining": 1000, "reset_after": 0, "max_concurrency": 16}
+        return {"url": self.fake.gateway_url, "shards": self.shards, "session_start_limit": limit}
+
+    def shard_of(self, server):
+        return (int(server or 0) >> 22) % self.shards
 
     def emit(self, event, data):
-        if session := self.session:
-            session.sequence += 1
-            frame = json.dumps({"op": DISPATCH, "t": event, "s": session.sequence, "d": data})
-            session.recent.append((session.sequence, frame))
-            if self.socket:
-                self.socket.send_frame(frame)
+        server = data["id"] if event in SERVER_EVENTS else data.get("guild_id")
+        for session in self.sessions:
+            if session.id and session.shard == self.shard_of(server):
+                session.emit(event, data)
 
     def close(self, code):
-        if socket := self.socket:
-            self._attach(None)
+        for socket in self._detach_all():
             socket.close(code)
 
     def go_silent(self):
-        if self.socket:
-            self.socket.silent = True
-            self._attach(None)
+        for socket in self._detach_all():
+            socket.silent = True
+
+    def _detach_all(self):
+        sockets = [session.socket for session in self.sessions if session.socket]
+        for session in self.sessions:
+            self._attach(session, None)
+        return sockets
 
     async def serve(self, request):
         self.fake.calls["connect"] += 1
@@ -85,17 +116,18 @@ class Gateway:
                 if frame.type is WSMsgType.TEXT and not socket.silent:
                     self._receive(socket, json.loads(frame.data))
         finally:
-            if self.socket is socket:
-                self._attach(None)
+            for session in self.sessions:
+                if session.socket is socket:
+                    self._attach(session, None)
             if not ws.closed:
                 writer.cancel()
         socket.close(1000)
         await asyncio.wait([writer])
         return ws
 
-    def _attach(self, socket):
-        self.socket = socket
-        self.fake.online = socket is not None
+    def _attach(self, session, socket):
+        session.socket = socket
+        self.fake.online = any(session.socket for session in self.sessions)
         self.fake.changed()
 
     def _receive(self, socket, frame):
@@ -104,37 +136,43 @@ class Gateway:
         elif frame["op"] in (IDENTIFY, RESUME) and frame["d"]["token"] != self.fake.token:
             socket.close(4004)
         elif frame["op"] == IDENTIFY:
-            self._identify(socket, frame["d"]["intents"])
+            self._identify(socket, frame["d"]["intents"], *frame["d"].get("shard", (0, 1)))
         elif frame["op"] == RESUME:
             self._resume(socket, frame["d"]["session_id"], frame["d"]["seq"])
 
-    def _identify(self, socket, intents):
+    def _identify(self, socket, intents, shard, shards):
         fake = self.fake
         self.identifies += 1
         if intents & MESSAGE_CONTENT and not fake.message_content:
             socket.close(4014)
             return
-        self.session = Session(fake.snowflake())
-        self._attach(socket)
+        if shards != self.shards:
+            socket.close(4011 if shards == 1 else 4010)
+            return
+        session = Session(fake.snowflake(), shard)
+        self.sessions = [old for old in self.sessions if old.socket or old.shard != shard] + [session]
+        self._attach(session, socket)
+        guilds = [guild for guild in fake.guilds.values() if self.shard_of(guild.id) == shard]
         ready = {
             "v": 10,
             "user": fake.bot.wire(),
-            "guilds": [{"id": id, "unavailable": True} for id in fake.guilds],
+            "guilds": [{"id": guild.id, "unavailable": True} for guild in guilds],
             "application": {"id": fake.bot_id, "flags": 0},
-            "session_id": self.session.id,
+            "session_id": session.id,
             "resume_gateway_url": fake.gateway_url,
+            "shard": [shard, shards],
         }
-        self.emit("READY", ready)
-        for guild in fake.guilds.values():
-            self.emit("GUILD_CREATE", guild.wire())
+        session.emit("READY", ready)
+        for guild in guilds:
+            session.emit("GUILD_CREATE", guild.wire())
 
     def _resume(self, socket, id, sequence):
-        session = self.session
-        if not session or session.id != id or session.recent[0][0] > sequence + 1:
+        session = next((session for session in self.sessions if session.id == id), None)
+        if not session or session.recent[0][0] > sequence + 1:
             socket.send(INVALID_SESSION, False)
             return
-        self._attach(socket)
+        self._attach(session, socket)
         for number, frame in session.recent:
             if number > sequence:
                 socket.send_frame(frame)
-        self.emit("RESUMED", {})
+        session.emit("RESUMED", {})

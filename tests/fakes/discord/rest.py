@@ -77,6 +77,8 @@ class Rest:
             ("GET", "/users/@me/guilds", "servers", self.servers),
             ("GET", "/guilds/{guild_id}", "server", self.server),
             ("GET", "/guilds/{guild_id}/channels", "places", lambda _, id: self.guild(id).wire()["channels"]),
+            ("GET", "/guilds/{guild_id}/threads/active", "places", self.active_threads),
+            ("GET", "/gateway/bot", "shards", lambda _: fake.gateway.advice()),
             ("GET", "/guilds/{guild_id}/members/{user_id}", "person", self.member),
             ("GET", CHANNEL, "place", lambda _, id: self.channel(id).wire()),
             ("PATCH", CHANNEL, "reopen", self.reopen),
@@ -123,6 +125,9 @@ class Rest:
         about = {"id": bot.id, "name": bot.name, "description": "", "icon": None, "owner": bot.wire()}
         about |= {"flags": self.fake.message_content << 19, **self.fake.application}
         return about | {"bot_public": False, "bot_require_code_grant": False, "verify_key": ""}
+
+    def active_threads(self, request, id):
+        return {"threads": self.guild(id).wire()["threads"], "members": []}
 
     def servers(self, request):
         joined = [guild.wire() for guild in self.fake.guilds.values() if self.fake.bot_id in guild.members]

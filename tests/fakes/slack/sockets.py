@@ -22,6 +22,9 @@ class Sockets:
         self.current = None
         """The newest socket, unless it is closed or silent."""
         self.transport = None
+        self.spread = False
+        """Whether envelopes go to every open socket in turn, as they do to an app with several."""
+        self._open = []
         self.silent = set()
         self.unacked = {}
 
@@ -30,6 +33,9 @@ class Sockets:
         return f"ws://127.0.0.1:{self._slack.port}/link/?ticket={ticket}&app_id={APP}"
 
     def use(self, socket):
+        if socket is None and self.spread:
+            self._open = [other for other in self._open if other is not self.current]
+            socket = self._open[0] if self._open else None
         self.current = socket
         self._slack.online = socket is not None
         self._slack.changed()
@@ -45,9 +51,11 @@ class Sockets:
                 hello = {"type": "hello", "num_connections": 1, "connection_info": {"app_id": APP}}
                 await socket.send_json(hello)
                 self.transport = request.transport
+                self._open.append(socket)
                 self.use(socket)
                 await self._listen(socket)
         finally:
+            self._open = [other for other in self._open if other is not socket]
             if self.current is socket:
                 self.use(None)
         return socket
@@ -70,11 +78,22 @@ class Sockets:
 
     async def interact(self, type, payload):
         """Return whether the bot acknowledged it before its socket closed. Slack never retries these."""
-        socket = await self._slack.until(lambda: self.current)
-        await self.send(envelope := self.envelope(type, payload))
+        await self._slack.until(lambda: self.current)
+        socket = await self._deliver(envelope := self.envelope(type, payload))
         id = envelope["envelope_id"]
-        await self._slack.until(lambda: id not in self.unacked or self.current is not socket)
+        await self._slack.until(lambda: id not in self.unacked or not self._gets_events(socket))
         return id not in self.unacked
+
+    def _gets_events(self, socket):
+        return any(socket is other for other in (self._open if self.spread else [self.current]))
+
+    async def _deliver(self, envelope):
+        if self.spread and self._open:
+            self._open.append(self._open.pop(0))
+            self.current = self._open[-1]
+        socket = self.current
+        await self.send(envelope)
+        return socket
 
     def envelope(self, type, payload):
         id = str(uuid.uuid4())
@@ -93,7 +112,7 @@ class Sockets:
             delay = ACK_SECONDS + RETRY_SECONDS[attempt] / self._slack.speed
             timer = asyncio.get_running_loop().call_later(delay, self._retry, envelope, attempt + 1)
             self._timers[envelope["envelope_id"]] = timer
-        await self.send(envelope)
+        await self._deliver(envelope)
 
     def _retry(self, envelope, attempt):
         self._resends.add(task := asyncio.create_task(self._attempt(envelope, attempt)))
