@@ -24,7 +24,7 @@ conversations = sa.Table(
     column("era_from", Integer),
     column("revision", Integer),
     column("choices", Text),
-    sa.Index("conversations_by_activity", "active_at"),
+    sa.Index("conversations_by_activity", "active_at", "id", "place", "direct", "talker"),
     sa.Index("conversations_titled", "joined_at", **only_where("title != ''")),
 )
 
