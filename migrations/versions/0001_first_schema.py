@@ -100,7 +100,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
-    op.create_index("conversations_by_activity", "conversations", ["active_at"])
+    op.create_index(
+        "conversations_by_activity", "conversations", ["active_at", "id", "place", "direct", "talker"]
+    )
     op.create_index(
         "conversations_titled",
         "conversations",
