@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import count, islice, pairwise, takewhile
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
@@ -98,7 +99,7 @@ def _moment(text: str, local: datetime) -> datetime:
     return moment
 
 
-def _checked(kind: object, value: str, what: str) -> object:
+def _checked(kind: Any, value: str, what: str) -> object:
     try:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:

@@ -1,7 +1,7 @@
 """Schedules, their latest runs, and the time zones that people have given."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
@@ -52,7 +52,7 @@ def spent(conn: Connection, before: float) -> list[str]:
 
 
 def next_wake(conn: Connection) -> float | None:
-    return conn.scalar(_NEXT)
+    return cast(float | None, conn.scalar(_NEXT))
 
 
 def due(conn: Connection, now: float, most: int) -> list[Schedule]:
@@ -132,7 +132,7 @@ def end_run(conn: Connection, run: Run, outcome: Ending, turn: int | None = None
 
 
 def zone_of(conn: Connection, person: str) -> str | None:
-    return conn.scalar(select(time_zones.c.zone).where(time_zones.c.person == person))
+    return cast(str | None, conn.scalar(select(time_zones.c.zone).where(time_zones.c.person == person)))
 
 
 def keep_zone(conn: Connection, person: str, zone: str) -> None:

@@ -235,6 +235,32 @@ async def test_a_private_schedule_is_hidden_and_a_wider_destination_is_shown(tea
         assert "not everyone" in public.results[-1]
 
 
+async def test_a_report_goes_to_a_named_channel_a_linked_thread_or_a_dm(team):
+    talk, other, dm = team.thread(), team.thread(), team.dm(team.ann)
+    await other.exchange(team.bob, "Hello", "Hello, Bob.")
+    if team.fake.name == "slack":
+        name = other.place.lower()
+        link = f"<https://acme.slack.com/archives/{other.place}/p{other.thread.replace('.', '')}>"
+    else:
+        await talk.exchange(
+            team.ann, "Go", Call("schedule", when="in 1h", prompt="Go", post_to="#General"), "Which?"
+        )
+        assert "Several places" in talk.results[-1]
+        name = other.place
+        link = f"https://discord.com/channels/{team.fake.member_server}/{other.thread}"
+    for written, place, thread in (
+        (f"#{name}", other.place, ""),
+        (link, other.place, other.thread),
+        ("dm", dm.place, ""),
+    ):
+        run = team.thread()
+        run.plan(report := f"Report {run.tag[4:]}.")
+        await run_now(team, talk, team.ann, await make(talk, team.ann, run, post_to=written))
+        await team.fake.post_with(report, place, thread)
+    await dm.exchange(team.ann, "Tell me more", "Gladly.")
+    assert report in dm.requests[-1].text
+
+
 @one_platform
 async def test_limits_and_deleting_in_ones_own_words(new_team, world):
     await world.start(scheduling={"per_person": 1})

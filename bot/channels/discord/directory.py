@@ -75,7 +75,8 @@ class DiscordDirectory:
         if link := _CHANNEL.fullmatch(written):
             opened_on_it = self._servers.cached(int(link[2])) if link[2] else None
             return [thread_of(opened_on_it or await self._servers.channel(int(link[1])))]
-        every = (c for guild in self._servers.joined() for c in (*guild.text_channels, *guild.threads))
+        every: list[ServerChannel] = [c for guild in self._servers.joined() for c in guild.text_channels]
+        every += [thread for guild in self._servers.joined() for thread in guild.threads]
         return [thread_of(channel) for channel in every if channel.name.lower() == written.lower()]
 
     async def may_post(self, person: str, thread: Thread) -> bool:

@@ -80,7 +80,7 @@ def _tools(plan: Plan) -> str:
         return f"only the call to {code(plan.tool)}, with no model"
     if plan.tools is None:
         return f"all that {plan.tier}s may use there"
-    named = ", ".join(plain(pattern, 40) for pattern in plan.tools[:6]) or "none"
+    named = ", ".join(plain(pattern, 32) for pattern in plan.tools[:6]) or "none"
     return named + (f" and {len(plan.tools) - 6} more" if plan.tools[6:] else "")
 
 
@@ -91,6 +91,7 @@ def terms(plan: Plan, coming: Sequence[float]) -> list[str]:
         *([f"Next ({zone}): {', '.join(local(at, zone) for at in coming)}"] if coming else []),
         f"Posts to: {plan.label}",
         f"Tools: {_tools(plan)}. Calls that need approval still get a card",
+        *([f"Persona: {code(plan.persona)}"] if plan.persona else []),
         *(["Dry run: it only reads, and says what else it would do"] if plan.dry_run else []),
     ]
 
@@ -121,7 +122,7 @@ def line(schedule: Schedule) -> str:
 
 def fitting(lines: Sequence[str], length: int = _POST_LENGTH) -> str:
     """As many as one post holds."""
-    shown = []
+    shown: list[str] = []
     for text in lines:
         if (length := length - len(text.encode("utf-16-le")) // 2 - 1) < 0:
             return "\n".join([*shown, f"- and {len(lines) - len(shown):,} more"])

@@ -65,7 +65,7 @@ async def _draft(use: Use) -> _Draft:
 def _plan(arguments: dict[str, Any], when: Timing, by: Speaker, to: Thread, persona: str) -> Plan:
     prompt, tool, tools = arguments.get("prompt", ""), arguments.get("tool"), arguments.get("tools")
     return Plan(
-        words.title(prompt or tool),
+        words.title(prompt or tool or ""),
         when,
         by.person,
         to,
@@ -162,7 +162,7 @@ async def _screen(use: Use) -> Screening:
     if plan.timing.at and plan.timing.at <= now and not confirmed:
         raise ToolFailed(words.in_the_past(now, plan.timing.zone))
     most = services.settings.scheduling.per_person
-    if await services.db.run(_is_full, plan.person, old and old.id, most):
+    if await services.db.run(_is_full, plan.person, old.id if old else None, most):
         return Screening(Refuse(words.too_many(most)))
     since = old.since if old and old.plan.timing == plan.timing else now
     details = (

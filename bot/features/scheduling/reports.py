@@ -41,7 +41,8 @@ def _notes(conn: Connection, id: str, here: Conversation) -> list[Note]:
     zone = schedule.plan.timing.zone
     about = Note(f"In {zone} it is {words.local(run.at, zone)}.", audience=schedule.plan.audience)
     previous = schedules.latest_reported(conn, id)
-    return [about, *filter(None, [previous and _report(conn, previous, here.place, zone)])]
+    report = _report(conn, previous, here.place, zone) if previous else None
+    return [about, report] if report else [about]
 
 
 def _report(conn: Connection, run: Run, place: str, zone: str) -> Note | None:
