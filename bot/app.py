@@ -9,17 +9,18 @@ from pathlib import Path
 from bot.config.secrets import Secrets
 from bot.config.settings import Settings
 from bot.conversations.budgets import Budgets
-from bot.conversations.engine import Engine
+from bot.conversations.engine import Engine, engine_for
 from bot.conversations.feature import Feature
 from bot.conversations.remote.channel import RemoteChannel
 from bot.conversations.services import Services
 from bot.delivery.connections import Connections
 from bot.domain.channel import Channel
 from bot.domain.errors import SetupError
-from bot.domain.model import Model
+from bot.domain.messages import Reply
+from bot.domain.model import Fault, Model, ModelError, ModelRequest
 from bot.features.registry import COMMAND_SPECS, COMMANDS, FEATURES
 from bot.providers.models import Models
-from bot.store.database import open_database, url_of
+from bot.store.database import Database, open_database, url_of
 from bot.tools.tool import Source
 
 Clock = Callable[[], float]
@@ -36,7 +37,7 @@ def platform_channels(settings: Settings, env: Mapping[str, str], now: Clock = t
         from bot.channels.discord.channel import DiscordChannel
 
         channels.append(DiscordChannel(settings.discord, env, now, COMMAND_SPECS))
-    if not channels:
+    if not (channels or settings.http):
         raise SetupError(
             "The config has no platform. Add a [slack] or [discord] section, or try `threadhand chat`."
         )
@@ -48,6 +49,19 @@ async def _tools_of(feature: Feature, services: Services, stack: AsyncExitStack)
         return source
     tools = feature.tools(services.settings)
     return lambda: tools
+
+
+class _NoModel:
+    """A tool call needs none, and so needs no key."""
+
+    async def complete(self, request: ModelRequest) -> Reply:
+        raise ModelError(Fault.UNAVAILABLE, "this engine only calls tools")
+
+    async def check(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
 
 
 class App:
@@ -92,7 +106,11 @@ class App:
         """Until `stop`. Raises `SetupError` for whatever the operator must change."""
         self._connections.require_owner(self._settings.people.owner)
         async with AsyncExitStack() as stack:
-            services, engine = await self._assemble(stack)
+            models = Models(self._settings, self._model)
+            stack.push_async_callback(models.close)
+            db = await self._open(stack)
+            await models.adopt(self._settings, self._env)
+            services, engine = await self._assemble(stack, db, models)
             services.toolbox.catalog().report(self._settings, services.policy)
             if self._settings.http:
                 from bot.web.server import serving
@@ -106,24 +124,25 @@ class App:
     async def for_errand(self) -> AsyncIterator[Services]:
         """An engine that does only what its caller stores. It takes up no old work, and starts no job."""
         async with AsyncExitStack() as stack:
-            services, engine = await self._assemble(stack)
+            models = Models(self._settings, _NoModel())
+            services, engine = await self._assemble(stack, await self._open(stack), models)
             await services.db.run(services.budgets.load)
             yield services
             await engine.drain(self._settings.limits.drain_seconds)
 
-    async def _assemble(self, stack: AsyncExitStack) -> tuple[Services, Engine]:
+    async def _open(self, stack: AsyncExitStack) -> Database:
+        url = url_of(self._settings, self._env)
+        return await stack.enter_async_context(open_database(self._settings.data_dir, url))
+
+    async def _assemble(self, stack: AsyncExitStack, db: Database, models: Models) -> tuple[Services, Engine]:
         settings, env = self._settings, self._env
-        db = await stack.enter_async_context(open_database(settings.data_dir, url_of(settings, env)))
-        models = Models(settings, self._model)
-        stack.push_async_callback(models.close)
-        await models.adopt(settings, env)
         mask, now = Secrets(settings, env).mask, self._now
         self._connections.attach(RemoteChannel(db, now))
         services = self.services = Services(
             settings, env, db, self._connections, models, Budgets(now), mask, now, FEATURES, COMMANDS
         )
         services.toolbox.sources += [await _tools_of(feature, services, stack) for feature in FEATURES]
-        engine = self._engine = Engine(services, self._config)
+        engine = self._engine = engine_for(services, self._config)
         stack.push_async_callback(engine.close)
         return services, engine
 

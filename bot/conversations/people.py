@@ -50,7 +50,7 @@ class People:
             return Speaker(person, id_of(person), self._listed.get(person, Tier.GUEST), looked_up=False)
 
     async def _known_speaker(self, person: str, place: str) -> Speaker:
-        if not self._connections.channels:  # A command runs the engine alone, with nobody to ask.
+        if not self._connections.channels:  # There is nobody to ask.
             return Speaker(person, id_of(person), self._listed.get(person, Tier.GUEST))
         if not await self._connections.started(person):
             return Speaker(person, id_of(person), Tier.BLOCKED)
@@ -143,8 +143,7 @@ class People:
         able = [
             person
             for person, speaker in speakers.items()
-            if policy.may_vote(needs, speaker, requester.person)
-            and (self._connections.serves(person) or not self._connections.channels)
+            if policy.may_vote(needs, speaker, requester.person) and self._connections.reaches(person)
         ]
         try:
             present = sorted(await self._readers(place, able))

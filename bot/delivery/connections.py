@@ -34,9 +34,13 @@ class Connections:
     def serves(self, key: str) -> bool:
         return platform_of(key) in self._all
 
+    def reaches(self, person: str) -> bool:
+        """With no chat platform, everyone in the config counts. Their posts wait for one."""
+        return self.serves(person) or not self.channels
+
     def require_owner(self, owners: Iterable[str]) -> None:
-        if self.channels and not any(map(self.serves, owners)):
-            example = f"{next(iter(self.channels))}:YOUR_USER_ID"
+        if not any(map(self.reaches, owners)):
+            example = f"{next(iter(self.channels), 'slack')}:YOUR_USER_ID"
             raise SetupError(f'Nobody could approve a call. Under [people], add owner = ["{example}"].')
 
     def has_started(self, key: str) -> bool:

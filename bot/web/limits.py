@@ -2,12 +2,36 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from math import ceil
 
 from fastapi import HTTPException, Request
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_CALLERS = 10_000
 MOST_OPEN = 50
+
+
+@dataclass(frozen=True)
+class BodyLimit:
+    """Starlette's own answers in plain text, and does not name the limit."""
+
+    app: ASGIApp
+    most: int
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        announced, read = int(Headers(scope=scope).get("content-length", 0)), 0
+
+        async def limited() -> Message:
+            nonlocal read
+            if announced <= self.most:
+                message = await receive()
+                if (read := read + len(message.get("body", b""))) <= self.most:
+                    return message
+            raise HTTPException(413, f"A request's body has at most {self.most} bytes.")
+
+        await self.app(scope, limited, send)
 
 
 class RateLimit:

@@ -5,17 +5,19 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
+from starlette.requests import ClientDisconnect
 
 from bot.config.http import HttpSettings
 from bot.conversations.remote.refusal import Refusal
 from bot.conversations.services import Services
 from bot.store.database import StoreUnavailable
-from bot.web import api, limits, sign_in, webhooks
+from bot.web import api, console, limits, sign_in, webhooks
 
 BY_ADDRESS = [Depends(limits.by_address)]
 ROUTERS = (
     (api.router, []),
+    (console.router, []),
     (webhooks.router, BY_ADDRESS),
     (sign_in.router, BY_ADDRESS),
 )
@@ -32,14 +34,15 @@ def build(services: Services, settings: HttpSettings) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        max_body_size=settings.body_bytes,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # A URL may hold a one-time link.
         exception_handlers={
             Refusal: _refused,
             RequestValidationError: _invalid,
             StoreUnavailable: _unavailable,
+            ClientDisconnect: lambda _request, _error: Response(status_code=400),
         },
     )
+    app.add_middleware(limits.BodyLimit, settings.body_bytes)
     app.state.services, app.state.open_requests = services, Counter()
     app.state.rate_limit = limits.RateLimit(settings.requests_per_minute, services.now)
     for router, limit in ROUTERS:

@@ -49,6 +49,8 @@ async def serving(services: Services, settings: HttpSettings) -> AsyncIterator[N
     )
     server = _Server(config)
     with _listen(settings.listen) as listener:
+        # Connections inherit it. Without it, each body waits 40 ms for its headers to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         task = asyncio.create_task(server.serve([listener]), name="http")
         try:
             yield

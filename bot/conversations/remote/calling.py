@@ -17,7 +17,7 @@ from bot.domain.people import Thread
 from bot.domain.text import clip
 from bot.domain.tools import Effect, ToolRule
 from bot.domain.voice import remote as words
-from bot.store import conversations, turns
+from bot.store import conversations
 from bot.store.conversations import Conversation
 from bot.tools.catalog import Catalog
 from bot.tools.judging import validate
@@ -80,7 +80,7 @@ async def prepare(
         await _may_write(desk, named)
 
     def work(conn: Connection) -> Sent:
-        if named and any(turn.state is not turns.State.HELD for turn in turns.unfinished(conn, named.id)):
+        if named and sending.is_working(conn, named.id):
             raise Refusal(Why.CONFLICT, words.BUSY)
         conversation = named or sending.join(conn, desk, own, name, desk.speaker.tier, now)
         return sending.take(conn, desk, conversation, text, bounds, now)

@@ -49,7 +49,7 @@ async def send(desk: Desk, to: int | str | None, message: Message, key: str | No
 
     def work(conn: Connection) -> Sent:
         conversation = join(conn, desk, thread, text, tier, now)
-        if message.mode is Mode.INTERRUPT and _is_working(conn, conversation.id):
+        if message.mode is Mode.INTERRUPT and is_working(conn, conversation.id):
             take(conn, desk, conversation, "!stop", UNBOUNDED, now)
         return take(conn, desk, conversation, f"!queue {text}" if later else text, bounds, now)
 
@@ -103,7 +103,7 @@ def _ref() -> MessageRef:
     return MessageRef("", token_hex(12))
 
 
-def _is_working(conn: Connection, id: int) -> bool:
+def is_working(conn: Connection, id: int) -> bool:
     running = any(turn.state is not turns.State.HELD for turn in turns.unfinished(conn, id))
     return running or any(item.state is State.WAITING for item in inbox.queue(conn, id))
 
