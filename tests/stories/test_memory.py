@@ -4,8 +4,9 @@ from bot.domain import voice
 from bot.domain.voice import memory as words
 from tests.audit.folder import on_disk
 from tests.cli.command import finished
-from tests.fakes.model import Call
+from tests.fakes.model import Call, Calls
 from tests.stories.talk import eventually
+from tests.stories.test_schedules import schedule
 from tests.stories.world import HOUR, one_platform
 
 FACT, QUESTION = "The staging codeword is marzipan", "Which codeword does staging use?"
@@ -116,6 +117,7 @@ async def test_what_came_of_members_results_is_hidden_once_guests_can_read_the_p
     await command(talk, team.olga, "!memory", words.NONE)
 
 
+@one_platform
 async def test_an_admin_shares_an_entry_with_the_team_but_never_with_guests(team):
     first = team.thread()
     await saved(first, team.ann)
@@ -208,3 +210,31 @@ async def test_one_switch_takes_the_tools_the_prompt_text_and_the_recalling(team
     seen = await unasked(talk, team.ann)
     assert "marzipan" not in seen and "remember" not in seen
     assert not {"remember", "recall", "forget", "search_conversations"} & set(talk.requests[0].tools)
+
+
+@one_platform
+async def test_a_schedules_entry_reaches_its_next_run_and_the_list_but_no_turn_of_the_place(new_team, world):
+    team, runs = new_team, new_team.thread()
+    runs.plan(Call("remember", text="Old tickets have the codeword marzipan"), "First report.")
+    runs.otherwise = "A later report."
+    schedule(world, runs, team.ann, every="1s")
+    await world.start()
+    await team.fake.post_with("A later report.", runs.place)
+    assert "marzipan" in runs.requests[2].text
+
+    talk = team.thread(runs.place)
+    await talk.exchange(team.ann, "Any codeword?", Call("recall", query=""), "None.")
+    assert "marzipan" not in talk.requests[-1].text
+    await command(talk, team.ann, "!memory", "marzipan")
+
+
+async def test_the_longest_entries_can_be_listed_page_by_page_searched_and_shown_whole(team):
+    talk = team.thread()
+    texts = [f"item{n} " + "*" * 794 for n in range(8)]
+    await talk.exchange(team.ann, "Keep these", Calls(*(Call("remember", text=t) for t in texts)), "Kept.")
+    assert "item0" not in (await command(talk, team.ann, "!memory", "page 2")).text
+    await command(talk, team.ann, "!memory page 2", "item0")
+    await command(talk, team.ann, "!memory 8", "Memory")
+    await talk.panel(words.DELETE)
+    await team.fake.command(team.bob.id, talk.place, "memory find item3")
+    await team.told(team.bob, "item3")

@@ -63,7 +63,19 @@ async def test_after_untrusted_text_any_post_takes_a_card(team):
     assert not team.fake.posts(there)
 
 
+@one_platform
 async def test_a_post_can_go_to_ones_own_dm(team):
     talk = team.thread()
     await talk.exchange(team.ann, "Send it to me", Call("post_message", to="dm", text=NEWS), "Sent.")
     await team.dm(team.ann).shows("The release is out")
+
+
+@one_platform
+async def test_a_channel_goes_by_its_name_and_a_thread_by_its_link(team):
+    talk, there = team.thread(), team.fake.add_channel()
+    root = await team.fake.say(team.bob.id, there, "Any news?")
+    link = f"https://example.slack.com/archives/{there}/p{root.id.replace('.', '')}"
+    calls = [Call("post_message", to=to, text=NEWS) for to in (f"#{there.lower()}", link)]
+    await talk.exchange(team.ann, "Announce it twice", *calls, "Posted.")
+    await team.settled()
+    assert len(team.fake.posts(there)) == len(team.fake.posts(there, root.id)) == 1

@@ -217,6 +217,7 @@ def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
     remembered.delete(conn, m.author == person)
     for part in (accounts, console, plugin_values, web):
         part.erase_person(conn, person)
+    conn.execute(tables.spending.delete().where(tables.spending.c.payer == person))
     conn.execute(tables.grants.delete().where(_mentions(tables.grants, person)))
     conn.execute(
         tables.switches.delete().where(tables.switches.c.key.endswith(f":{person}", autoescape=True))

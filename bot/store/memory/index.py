@@ -34,7 +34,7 @@ _CANDIDATES = 2 * _MATCHES_OF_A_WORD
 _PAGES_AT_ONCE = 200
 _FTS = table("memory_index", column("rowid"), column("memory_index"))
 _BLOCK = 1024
-_VECTOR = literal_column(f"array_to_tsvector(string_to_array(terms, ' ') || (id / {_BLOCK})::text)")
+_VECTOR = literal_column(f"array_to_tsvector(string_to_array(terms, ' ') || (id / {_BLOCK})::text)", Text)
 """As the GIN index is written. It also holds each row's block of ids, as it cannot give the latest first."""
 _ANY = true()
 
