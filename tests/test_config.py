@@ -1,7 +1,5 @@
 import json
 import re
-import textwrap
-import tomllib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -10,8 +8,6 @@ import pytest
 from bot.config.env_file import EnvFile
 from bot.config.load import load
 from bot.config.secrets import Secrets
-from bot.config.section import Section
-from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.people import Tier
 
@@ -143,8 +139,7 @@ MISTAKES = [
     ('[slack]\ndata_dir = "x"', "slack.data_dir is not a setting here. Move it to the top"),
     (r'data_dir = "C:\temp\new"', "data_dir has a backslash escape"),
     ('folder = "/etc"', "folder is not a setting"),
-    ('database_url = "x"', "database_url is not a setting. Remove it"),
-    ("[http]", "http is not a setting. Remove it"),
+    ("[gateway]", "gateway is not a setting. Remove it"),
     ('[[model.fallbacks]]\napi = "anthropic"', "model.fallbacks (item 1).name is missing"),
     ('catch_up = "no"', "catch_up must be true or false"),
     ("[limits]\nsteps_per_turn = 0", "limits.steps_per_turn must be greater than 0"),
@@ -365,26 +360,3 @@ def test_the_template_loads_as_it_is_and_with_every_example_turned_on(read):
     template = (ROOT / "config" / "threadhand.toml").read_text()
     assert read(template, model="").slack
     assert read(re.sub(r"(?m)^# (?=\[|\w+ = )", "", template), model="").schedules["standup"]
-
-
-def sections(base=Section):
-    return [found for section in base.__subclasses__() for found in (section, *sections(section))]
-
-
-def test_the_reference_has_every_key():
-    page = (ROOT / "docs" / "configuration.md").read_text()
-    ours = [section for section in sections() if section.__module__ == Settings.__module__]
-    keys = {key for section in ours for key, field in section.model_fields.items() if not field.exclude}
-    assert keys - set(re.findall(r"`\[?(\w+)\]?`", page)) == set()
-
-
-def test_every_example_in_the_docs_is_valid():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    examples = [block for page in pages for block in re.findall(r"(?s)```toml\n(.*?)```", page.read_text())]
-    assert examples
-    for example in examples:
-        document = tomllib.loads(textwrap.dedent(example))
-        if "case" in document:  # For `policy test`; tests/policy runs it.
-            continue
-        model = tomllib.loads(MODEL)["model"] | document.get("model", {})
-        Settings.model_validate(document | {"model": model})

@@ -65,11 +65,15 @@ class Catalog:
                 "Run `threadhand tools review`.",
                 ", ".join(undescribed),
             )
+        # A personal server's tools are unknown until someone signs in, and an unused one's for good.
+        unknown = {name for name, s in settings.mcp.items() if s.sign_in or name not in settings.used_servers}
         for pattern in settings.tools.keys() - self._by_name.keys():
-            if not any(covers(pattern, tool.name) for tool in self.tools if not tool.rule):
+            matched = any(covers(pattern, tool.name) for tool in self.tools if not tool.rule)
+            if not matched and pattern.partition(".")[0] not in unknown:
                 log.warning('[tools."%s"] matches no tool. Names look like server.tool.', pattern)
         for number in policy.idle_rules(self._by_name):
-            log.warning("Rule %d matches no tool, so it guards nothing.", number)
+            if settings.rules[number - 1].tool.partition(".")[0] not in unknown:
+                log.warning("Rule %d matches no tool, so it guards nothing.", number)
 
 
 @lru_cache(maxsize=1024)
