@@ -4,15 +4,18 @@ import sys
 import time
 from argparse import ArgumentParser
 from collections import Counter
+from contextlib import AsyncExitStack
 
 import uvloop
 
 from benchmarks import report
 from benchmarks.chaos import audit
+from benchmarks.chaos.fleet import Fleet
 from benchmarks.chaos.sabotage import SABOTAGES
 from benchmarks.chaos.storm import Storm
 from benchmarks.chaos.world import opened
 from benchmarks.process import scratch
+from tests import postgres
 
 STORIES = 2
 """For each check."""
@@ -22,8 +25,14 @@ async def run(options, folder):
     """Print the counts, and return whether every check passed."""
     machine, started = report.machine(), time.monotonic()
     harm = SABOTAGES.get(options.sabotage, lambda folder, life: None)
-    async with opened(folder, options.threads, options.seed) as world:
-        storm = Storm(world, options.seed, lambda life: harm(folder, life))
+    async with AsyncExitStack() as stack:
+        world = await stack.enter_async_context(opened(folder, options.threads, options.seed))
+        if options.replicas:
+            server = stack.enter_context(postgres.Server(durable=True))
+            url = stack.enter_context(server.database(empty=True))
+            storm = Fleet(world, options.seed, options.replicas, server, url)
+        else:
+            storm = Storm(world, options.seed, lambda life: harm(folder, life))
         await storm.run(options.messages, options.kills)
     misses = audit.misses(world)
     for name, found in misses.items():
@@ -31,7 +40,8 @@ async def run(options, folder):
             print(f"{name}: {audit.story(miss, storm.kills)}\n")
     print(f"{machine} Seed {options.seed}, {time.monotonic() - started:.0f} s.\n")
     print(report.table(["Must be 0", "Count"], [(name, len(found)) for name, found in misses.items()]))
-    print(report.table(["What was done", "Count"], (load(world, storm.kills) | world.faults).items()))
+    done = load(world, storm.kills) | (storm.tallies() if options.replicas else {}) | world.faults
+    print(report.table(["What was done", "Count"], done.items()))
     print(report.table(["What came of it", "Count"], audit.tallies(world).items()))
     return not any(misses.values())
 
@@ -56,7 +66,14 @@ def main():
     parser.add_argument("--threads", type=int, default=100)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--sabotage", choices=SABOTAGES, help="break a promise on purpose")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--sabotage", choices=SABOTAGES, help="break a promise on purpose")
+    either.add_argument(
+        "--replicas",
+        type=int,
+        choices=range(2, 6),
+        help="on PostgreSQL; half of the kills become freezes, restarts and database crashes",
+    )
     options = parser.parse_args()
     if min(options.messages, options.threads, options.kills) < 1:
         parser.error("every size must be at least 1")

@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -44,6 +45,16 @@ class Fork:
         if self._process.is_alive():
             self._process.kill()
             self.killed = True
+
+    def terminate(self):
+        self._process.terminate()
+        self.killed = True
+
+    def freeze(self):
+        os.kill(self._process.pid, signal.SIGSTOP)
+
+    def thaw(self):
+        os.kill(self._process.pid, signal.SIGCONT)
 
     async def gone(self):
         while self._process.is_alive():

@@ -12,6 +12,8 @@ for module in (
     "bot.tools.mcp.server",
     "openai.resources",
     "sqlalchemy.dialects.sqlite",
+    "bot.store.postgres",
+    "bot.conversations.replica.engine",
 ):
     import_module(module)
 gc.freeze()

@@ -56,8 +56,8 @@ class Storm:
                     print(f"{life + 1} kills, {len(self._world.asks)} messages", file=sys.stderr)
             await self._calm()
         finally:
-            if self._bot:
-                self._bot.kill()
+            for bot in self._everyone():
+                bot.kill()
             for task in owners:
                 task.cancel()
                 with suppress(asyncio.CancelledError):
@@ -120,10 +120,16 @@ class Storm:
 
     def _kill(self, moment):
         self._check_alive()
-        self._bot.kill()
+        self._strike()
         self.kills.append(
             (time.time(), moment, moment == "post" or any(map(audit.under_way, self._world.in_hand)))
         )
+
+    def _strike(self):
+        self._bot.kill()
+
+    def _everyone(self):
+        return [self._bot] if self._bot else []
 
     async def _ask(self):
         """A third of the messages follow the last in its thread, where they steer, merge or queue."""
@@ -167,7 +173,7 @@ class Storm:
                 return
 
     def _check_alive(self):
-        if self._bot.crashed:
+        if any(bot.crashed for bot in self._everyone()):
             log = (self._world.folder / "output.log").read_text()
             raise RuntimeError(f"The bot ended by itself:\n{log[-3000:]}")
 

@@ -9,8 +9,11 @@ Job = Callable[[], Awaitable[NoReturn]]
 class Election(Protocol):
     """The replicas, as an adapter sees them."""
 
-    async def take_turns(self, listen: Job, stand_by: Job) -> NoReturn:
-        """Runs `listen` while this replica is the holder, and `stand_by` while it is not."""
+    async def take_turns(self, listen: Callable[[], Awaitable[None]], stand_by: Job) -> NoReturn:
+        """Runs `listen` while this replica is the holder, and `stand_by` while it is not.
+
+        `listen` returns to let another replica try.
+        """
 
     def ready(self) -> None:
         """While standing by: posts and look-ups work."""

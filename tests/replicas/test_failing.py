@@ -25,7 +25,7 @@ async def test_a_write_under_way_on_a_lost_replica_is_unknown_and_that_replica_a
     await lost.idle()
     await talk.exchange(team.ann, "Thanks", "You are welcome.")
     await talk.no_buttons()
-    assert talk.ran == ["slow_write"] and len(talk.texts) == 2
+    assert talk.ran == ["slow_write"] and talk.texts[1:] == ["Please check the deploy.", "You are welcome."]
 
 
 @one_platform

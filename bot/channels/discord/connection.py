@@ -50,6 +50,7 @@ _NETWORK_ERRORS = (
 _OPENING_SECONDS = 30
 _CLOSING_SECONDS = 1
 _STEADY_SECONDS = 10
+_FAILURES_TO_STEP_DOWN = 6
 _IDENTIFY_SECONDS = 5.5
 """Discord allows each bucket of shards one new session in five seconds."""
 
@@ -97,7 +98,7 @@ class Connection:
 
     async def keep(self) -> NoReturn:
         await self._log_in()
-        if not (election := self.election):
+        while not (election := self.election):
             await self._stay_connected()
         from bot.channels.discord.standby import stand_by
 
@@ -106,15 +107,16 @@ class Connection:
             self._stay_connected, lambda: stand_by(self._client, self._servers, election)
         )
 
-    async def _stay_connected(self) -> NoReturn:
+    async def _stay_connected(self) -> None:
+        """Among replicas it gives up after a while, since another may have a better network."""
         self._sessions = dict.fromkeys(self._sessions)  # Another replica may have listened since.
         failures = 0
-        while True:
+        while not (self.election and failures >= _FAILURES_TO_STEP_DOWN):
+            rationed = 0 if all(self._sessions.values()) else self._identifies.wait(time.monotonic())
+            await asyncio.sleep(max(backoff(failures), rationed))
             started = time.monotonic()
             await self._attempt()
             failures = 1 if time.monotonic() - started > _STEADY_SECONDS else failures + 1
-            rationed = 0 if all(self._sessions.values()) else self._identifies.wait(time.monotonic())
-            await asyncio.sleep(max(backoff(failures), rationed))
 
     async def _log_in(self) -> None:
         failures = 0

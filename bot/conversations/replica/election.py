@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import NoReturn, TypeVar
 
 from bot.conversations.replica.member import Member
@@ -28,15 +29,17 @@ class GatewayElection:
         self._lease: Lease | None = None
         self._heard = {news: asyncio.Event() for news in ("free", "connected", "changed")}
 
-    async def take_turns(self, listen: Job, stand_by: Job) -> NoReturn:
+    async def take_turns(self, listen: Callable[[], Awaitable[None]], stand_by: Job) -> NoReturn:
         with self._services.listening(self._key, lambda news: self._heard[news].set()):
+            lease = await self._claim()
             while True:
-                lease = await self._claim() or await _beside(stand_by, self._win())
+                lease = lease or await _beside(stand_by, self._win())
                 log.info("This replica holds the %s gateway.", self._platform)
                 async with self._member.keeping(lease):
                     self._lease = lease
                     await listen()
-                self._lease = None
+                lease = self._lease = None
+                self._heard["free"].clear()
 
     async def _claim(self) -> Lease | None:
         if self._member.draining:
@@ -63,11 +66,13 @@ class GatewayElection:
 
     async def hand_over(self) -> None:
         """Go on listening until another replica does, since not all that is missed can be read later."""
-        if self._lease and self._member.replicas > 1:
-            self._heard["connected"].clear()
-            self._member.let_go(self._lease)
-            self._tell("free")
-            await self._until("connected", HANDOVER_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HANDOVER_SECONDS):
+                if (lease := self._lease) and await self._services.db.run(leases.alive) > 1:
+                    self._heard["connected"].clear()
+                    self._member.let_go(lease)
+                    self._tell("free")
+                    await self._heard["connected"].wait()
 
     def _tell(self, news: str) -> None:
         self._services.db.send(emit, Notice(self._key, news))

@@ -81,7 +81,11 @@ def beat(conn: Connection, replica: str, every: float, lease_seconds: float) -> 
         insert(replicas).values(id=replica, **seen).on_conflict_do_update(index_elements=[r.id], set_=seen)
     )
     lapsed = list(conn.scalars(replicas.delete().where(r.seen_at < now - lease_seconds).returning(r.id)))
-    return conn.execute(select(func.count()).select_from(replicas)).scalar_one(), lapsed
+    return alive(conn), lapsed
+
+
+def alive(conn: Connection) -> int:
+    return conn.execute(select(func.count()).select_from(replicas)).scalar_one()
 
 
 def leave(conn: Connection, replica: str) -> None:
