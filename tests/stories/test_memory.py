@@ -7,6 +7,7 @@ from tests.cli.command import finished
 from tests.fakes.model import Call, Calls
 from tests.stories.talk import eventually
 from tests.stories.test_schedules import schedule
+from tests.stories.web import Api
 from tests.stories.world import HOUR, one_platform
 
 FACT, QUESTION = "The staging codeword is marzipan", "Which codeword does staging use?"
@@ -238,3 +239,16 @@ async def test_the_longest_entries_can_be_listed_page_by_page_searched_and_shown
     await talk.panel(words.DELETE)
     await team.fake.command(team.bob.id, talk.place, "memory find item3")
     await team.told(team.bob, "item3")
+
+
+@one_platform
+async def test_an_entry_saved_over_http_is_its_persons_alone(new_team, world):
+    team = new_team
+    async with Api(world) as api:
+        await world.start()
+        await api.say(team.ann, team.thread(), "Keep that", Call("remember", text=FACT), "Kept.")
+        for person, known in ((team.ann, True), (team.olga, False)):
+            talk = team.thread()
+            await api.say(person, talk, QUESTION, "Answered.")
+            assert (FACT in talk.requests[-1].text) == known
+            assert (FACT in await unasked(team.dm(person), person)) == known

@@ -41,7 +41,7 @@ async def pressed(services: Services, press: Pressed) -> Act:
 async def typed(services: Services, asker: Asker) -> Act:
     """It works with memory switched off too, so that what was saved can still be deleted."""
     place = asker.thread.place
-    if not (view := await views.of_place(services, asker.speaker, place, asker.conversation)):
+    if not (view := await views.of_place(services, asker.speaker, place)):
         return lambda _: words.NOT_LOOKED_UP
     return lambda conn: _Desk(conn, services, asker, entries.with_schedules(conn, view, place)).answer()
 

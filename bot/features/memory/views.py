@@ -7,15 +7,12 @@ from bot.conversations.services import Services
 from bot.conversations.turn import LiveTurn
 from bot.domain import memory as scopes
 from bot.domain.memory import TEAM, View
-from bot.domain.people import Speaker
-from bot.store.conversations import Conversation
+from bot.domain.people import Speaker, Tier
 
 log = logging.getLogger(__name__)
 
 
-async def of_place(
-    services: Services, speaker: Speaker, place: str, conversation: Conversation | None
-) -> View | None:
+async def of_place(services: Services, speaker: Speaker, place: str) -> View | None:
     """None in doubt."""
     try:
         direct_with = (await services.connections.of(place).directory.place(place)).direct_with
@@ -23,16 +20,14 @@ async def of_place(
     except Exception as error:  # noqa: BLE001 - any failure gives the same answer
         log.warning("%s could not be looked up, so it gets no memory: %r", place, error)
         return None
-    own, here = scopes.of_person(speaker.person), scopes.of_place(place)
-    if conversation and conversation.direct:
-        if conversation.talker != speaker.person:
-            return None
-        return View((own, here, TEAM) if direct_with else (own, TEAM), clearance)
-    return View((own, here, TEAM) if direct_with == speaker.person else (here, TEAM), clearance)
+    # Guests have no DMs, so an API token that is held to that tier does not reach its person's memory.
+    if direct_with == speaker.person and speaker.tier > Tier.GUEST:
+        return View((scopes.of_person(speaker.person), scopes.of_place(place), TEAM), clearance)
+    return View((scopes.of_place(place), TEAM), clearance)
 
 
 async def of_turn(turn: LiveTurn) -> View | None:
-    view = await of_place(turn.services, turn.speaker, turn.place, turn.conversation)
+    view = await of_place(turn.services, turn.speaker, turn.place)
     if view and turn.bounds.schedule:
         return replace(view, scopes=(scopes.of_schedule(turn.bounds.schedule, turn.place), *view.scopes))
     return view
