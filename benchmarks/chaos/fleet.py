@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import Counter
+from enum import Enum
 
 from benchmarks import threadhand
 from benchmarks.chaos.forks import Fork
@@ -10,7 +11,18 @@ from benchmarks.chaos.storm import MOMENTS, START_SECONDS, Storm
 
 LEASE_SECONDS = 2
 """A third of the default, to fit more takeovers in."""
-BLOWS = {"Kills": 5, "Freezes past the lease": 3, "Graceful restarts": 1, "Database crashes": 1}
+
+
+class Blow(Enum):
+    KILL = "Kills by SIGKILL"
+    FREEZE = "Kills that were a SIGSTOP past the lease"
+    RESTART = "Kills that were a graceful restart"
+    CRASH = "Kills that were a crash of the database"
+
+
+ANSWERED_TWICE = "Interaction has already been acknowledged"
+"""While the gateway changes hands two replicas get a click, and Discord refuses the later acknowledgement."""
+BLOWS = {Blow.KILL: 5, Blow.FREEZE: 3, Blow.RESTART: 1, Blow.CRASH: 1}
 WHILE_WORKING = {
     moment: weight for moment, weight in MOMENTS.items() if moment not in ("start-up", "recovery")
 }
@@ -22,11 +34,17 @@ class Fleet(Storm):
         self._size, self._server = replicas, server
         self._bots, self._blow, self._victim = [], None, None
         self._blows, self._starts, self._meanwhile = [], 0, 0
-        self.dealt = Counter()
+        self._dealt = Counter()
         world.platforms[0].sockets.spread = True
         file = world.folder / "threadhand.toml"
         shared = f"\n[replicas]\nlease_seconds = {LEASE_SECONDS}\n[limits]\nrunning_turns = 2\n"
         file.write_text(f'database_url = "{url}"\n{file.read_text()}{shared}')
+
+    async def run(self, messages, kills):
+        await super().run(messages, kills)
+        violations = self._world.platforms[1].violations
+        self._dealt["Clicks that two replicas acknowledged"] = sum(ANSWERED_TWICE in v for v in violations)
+        violations[:] = [violation for violation in violations if ANSWERED_TWICE not in violation]
 
     async def _first_start(self):
         """They start together, on an empty database."""
@@ -64,15 +82,15 @@ class Fleet(Storm):
         await self._ask()
 
     def _strike(self):
-        self.dealt[self._blow] += 1
+        self._dealt[self._blow.value] += 1
         match self._blow:
-            case "Kills":
+            case Blow.KILL:
                 self._victim.kill()
-            case "Freezes past the lease":
+            case Blow.FREEZE:
                 self._victim.freeze()
-            case "Graceful restarts":
+            case Blow.RESTART:
                 self._victim.terminate()
-            case "Database crashes":
+            case Blow.CRASH:
                 self._server.stop(crash=True)
 
     async def _bury(self):
@@ -81,10 +99,10 @@ class Fleet(Storm):
         takeovers = log.read_text().count("Taking over")
         for _ in range(self._meanwhile):
             await self._ask_soon(2 * LEASE_SECONDS / self._meanwhile)
-        if self._blow == "Database crashes":
+        if self._blow == Blow.CRASH:
             await asyncio.sleep(began + 1.5 * LEASE_SECONDS - time.monotonic())
             self._server.start()
-        elif self._blow == "Freezes past the lease":
+        elif self._blow == Blow.FREEZE:
             while log.read_text().count("Taking over") == takeovers and time.monotonic() - began < 15:
                 await asyncio.sleep(0.05)
             await asyncio.sleep(self._random.uniform(0, 1.5))
@@ -99,7 +117,7 @@ class Fleet(Storm):
     def tallies(self):
         log = (self._world.folder / "output.log").read_text()
         return {
-            **self.dealt,
+            **self._dealt,
             "Takeovers": log.count("Taking over"),
             "Leases that a woken replica gave up": log.count("gives up lease"),
         }

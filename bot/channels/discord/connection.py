@@ -167,15 +167,20 @@ class Connection:
     async def _listen_to_all(self) -> None:
         """When one shard drops, all reconnect, so that "connected" always means that nothing is missed."""
         queued: Counter[int] = Counter()
+        # Not a TaskGroup: in Python 3.11, one whose task fails leaves its parent counted as cancelled.
+        tasks = []
+        for shard, session in self._sessions.items():
+            bucket = (shard or 0) % self._identify_at_once
+            wait = 0 if session else queued[bucket] * _IDENTIFY_SECONDS
+            queued[bucket] += not session
+            tasks.append(asyncio.create_task(self._listen(shard, wait), name=f"discord: shard {shard}"))
         try:
-            async with asyncio.TaskGroup() as group:
-                for shard, session in self._sessions.items():
-                    bucket = (shard or 0) % self._identify_at_once
-                    wait = 0 if session else queued[bucket] * _IDENTIFY_SECONDS
-                    queued[bucket] += not session
-                    group.create_task(self._listen(shard, wait), name=f"discord: shard {shard}")
-        except ExceptionGroup as failed:
-            raise failed.exceptions[0] from None
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+        done.pop().result()
 
     async def _open(self, shard: Shard) -> DiscordWebSocket:
         async with asyncio.timeout(_OPENING_SECONDS):
