@@ -15,6 +15,7 @@ from bot.channels.terminal.people import THREAD, local_people
 from bot.cli.chat import for_terminal, open_terminal
 from bot.cli.demo.scripted import ScriptedModel
 from bot.cli.demo.tour import Stage, StepMissed, Tour
+from bot.cli.demo.web import show
 from bot.cli.logs import log_beside_screen
 from bot.cli.process import serve
 from bot.config.load import load
@@ -26,6 +27,7 @@ from bot.domain.errors import SetupError
 from bot.domain.tools import Effect
 
 _APIS = {"ANTHROPIC": "anthropic", "OPENAI": "openai-responses"}
+_SCRIPT = ModelSettings(api="openai-chat", name="scripted")
 _INSTRUCTIONS = (
     "This is a product demo. Use the tracker at once, without asking for details or confirmation. "
     "Answer in a few lines."
@@ -41,7 +43,10 @@ def demo(config: Path | None, web: bool = False) -> None:
         settings = _settings(model, journal)
         log = log_beside_screen(settings)
         try:
-            _play(settings, journal, scripted=model is None)
+            if web:
+                show(settings, _SCRIPT, scripted=model is None)
+            else:
+                _play(settings, journal, scripted=model is None)
         except (SetupError, StepMissed) as error:
             way_out = "For a scripted model, run the demo with no API key and no --config." if model else ""
             details = log.read_text(encoding="utf-8") if isinstance(error, StepMissed) else ""
@@ -84,7 +89,7 @@ def _settings(model: ModelSettings | None, journal: Path) -> Settings:
         folder=journal.parent,
         data_dir=journal.parent,
         instructions=_INSTRUCTIONS,
-        model=model or ModelSettings(api="openai-chat", name="scripted"),
+        model=model or _SCRIPT,
         mcp={"tracker": McpServerSettings(command=command, required=True)},
         tools={
             "tracker.search": ToolSettings(effect=Effect.READ),
