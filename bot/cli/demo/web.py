@@ -1,4 +1,4 @@
-"""`threadhand demo --web`: the console, on two weeks of a small team's work that the real engine plays first."""
+"""`threadhand demo --web`: the console, on two weeks of a team's work that the engine plays first."""
 
 import asyncio
 import os

@@ -10,7 +10,8 @@ _KEY = re.compile(r"playground\.[0-9a-f]+\.(guest|member|admin|owner)\.(dry|live
 
 
 def new_key(bounds: Bounds) -> str:
-    return f"playground.{token_hex(6)}.{bounds.tier}.{'dry' if bounds.dry_run else 'live'}.{bounds.persona or ''}"
+    mode = "dry" if bounds.dry_run else "live"
+    return f"playground.{token_hex(6)}.{bounds.tier}.{mode}.{bounds.persona or ''}"
 
 
 def bounds_of(key: str | None) -> Bounds:
