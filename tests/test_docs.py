@@ -99,7 +99,8 @@ def test_the_command_line_is_that_of_the_code():
 def test_links_lead_somewhere(file):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]+`(?!\])", "", file.read_text())
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        assert (target := file.parent / (path or file.name)).exists(), path
+        target = file.parent / (path or file.name)
+        assert target.exists(), path
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}, (
