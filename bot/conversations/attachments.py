@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from bot import documents
+from bot import documents, folders
 from bot.documents import Document, Picture, Unreadable
 from bot.domain import voice
 from bot.domain.channel import History, NoDownload
 from bot.domain.chat import Attachment, MessageRef
 from bot.domain.messages import Image
-from bot.store import folders
 from bot.tools import reading
 from bot.tools.workspace import Workspace
 

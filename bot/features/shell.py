@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot import folders
 from bot.config.settings import Settings
 from bot.config.workspace import ShellSettings
 from bot.conversations.feature import Feature, turn_of
@@ -15,7 +16,6 @@ from bot.conversations.services import Services
 from bot.domain.checkup import Check, ok, warning
 from bot.domain.people import Tier
 from bot.domain.tools import Effect, Need, Output, ToolFailed, ToolRule
-from bot.store import folders
 from bot.tools.desk import ROOT, THREAD, Desk, Spot, explained
 from bot.tools.sandbox import running
 from bot.tools.sandbox.runner import NOBODY, Bind, Job, Runner, as_root

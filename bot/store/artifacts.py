@@ -6,9 +6,10 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select
 
+from bot import folders
 from bot.domain.text import storable
 from bot.domain.tools import Artifact
-from bot.store import conversations, folders, tables
+from bot.store import conversations, tables
 
 _table = tables.artifacts
 c, _of = _table.c, tables.conversations.c

@@ -15,9 +15,9 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import URL, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from bot import folders
 from bot.domain.errors import SetupError
 from bot.domain.text import storable
-from bot.store import folders
 from bot.store.files import DATABASE, LOCK, SIGN_IN_KEY, engine_lock
 from bot.store.schema import revision_of
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
+from bot import folders
 from bot.domain.people import Tier, Trust
 from bot.domain.tools import Artifact, Output, ToolFailed
-from bot.store import folders
 from bot.tools.scope import Scope
 from bot.tools.workspace import FULL, Workspace
 

@@ -8,14 +8,13 @@ from dataclasses import replace
 from os import fstat
 from pathlib import Path
 
-from bot import documents
+from bot import documents, folders
 from bot.documents import Picture, Unreadable
 from bot.domain.chat import File
 from bot.domain.messages import Image
 from bot.domain.people import Tier, Trust
 from bot.domain.text import storable
 from bot.domain.tools import Artifact, Effect, Output, ToolFailed
-from bot.store import folders
 from bot.tools import reading
 from bot.tools.builtins import OFFSET, PAGE_FOOTER, page
 from bot.tools.desk import THREAD, Desk, Spot, explained

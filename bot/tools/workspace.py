@@ -13,12 +13,12 @@ from pathlib import Path, PurePosixPath
 from secrets import token_hex
 from typing import BinaryIO
 
+from bot import folders
 from bot.config.settings import Settings
 from bot.config.workspace import WorkspaceSettings
 from bot.domain.errors import SetupError
 from bot.domain.people import Tier
 from bot.domain.tools import ToolFailed
-from bot.store import folders
 
 _DEFAULTS = WorkspaceSettings()
 _LONGEST_NAME = 50

@@ -6,10 +6,10 @@ import time
 
 import pytest
 
+from bot import folders
 from bot.domain import voice
 from bot.domain.people import Tier
 from bot.domain.voice import artifacts as words
-from bot.store import folders
 from bot.store.backup import backup, restore
 from bot.tools.workspace import Workspace
 from tests.fakes.model import Call

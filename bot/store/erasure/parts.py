@@ -6,8 +6,9 @@ from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from bot import folders
 from bot.domain.messages import Entry, Note, Reply, Said, Summary, ToolResult, Usage
-from bot.store import artifacts, conversations, folders, inbox, log, outbox, tables, turns, web
+from bot.store import artifacts, conversations, inbox, log, outbox, tables, turns, web
 from bot.store.codec import Json
 from bot.store.log import Logged
 from bot.store.memory import entries as memories
