@@ -8,12 +8,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, literal_column, select, union
 
+from bot import folders
 from bot.domain.messages import Summary, audience_of, trust_floor
 from bot.store import (
     artifacts,
     audit,
     conversations,
-    folders,
     inbox,
     log,
     outbox,
