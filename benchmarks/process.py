@@ -60,6 +60,13 @@ class Process:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) * 1024 / 1e6
 
+    def count(self, what):
+        """Of its file handles ("fd") or threads ("task")."""
+        return len(list(Path(f"/proc/{self.pid}/{what}").iterdir()))
+
+    def signal(self, number):
+        self._child.send_signal(number)
+
     async def until(self, condition, timeout=120):
         async with asyncio.timeout(timeout):
             while not condition():
@@ -67,10 +74,10 @@ class Process:
                     raise RuntimeError(f"The process ended early:\n{self.log.read_text()[-3000:]}")
                 await asyncio.sleep(0.005)
 
-    async def settle(self):
+    async def settle(self, share=0.01):
         """Wait out the work that follows a reply, so that it is charged to its own turn."""
         before = -1
-        while (now := self.cpu()) - before > QUIET_SECONDS / 100:
+        while (now := self.cpu()) - before > QUIET_SECONDS * share:
             before = now
             await asyncio.sleep(QUIET_SECONDS)
 

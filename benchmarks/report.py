@@ -42,6 +42,10 @@ class Figure:
         )
 
 
+def figures(found):
+    return table(["", "Measured", "At most", "Detail"], [figure.row() for figure in found])
+
+
 def ratio(name, limit, heavy, light):
     heavy, light = 1000 * median(heavy), 1000 * median(light)
     return Figure(name, heavy / light, limit, "x", f"{heavy:,.1f} ms against {light:,.1f}")

@@ -68,9 +68,11 @@ class Stage:
     def new_spot(self):
         return next(self._spots)
 
-    async def mention(self, text, spot):
+    async def mention(self, text, spot, files=None):
         """Returns where the bot will answer."""
-        message = await self.platform.say(spot.person, spot.place, text, spot.thread, mention=True)
+        message = await self.platform.say(
+            spot.person, spot.place, text, spot.thread, mention=True, files=files
+        )
         threaded = self.bot.opens_threads or self.platform.name == "slack"
         return Spot(spot.person, spot.place, spot.thread or (message.id if threaded else ""))
 

@@ -1,0 +1,53 @@
+"""Runs `threadhand` with an observer in its event loop, which writes a line to probe.jsonl at each SIGUSR1."""
+
+import asyncio
+import gc
+import json
+import signal
+import time
+from collections import Counter
+from pathlib import Path
+
+FILE = "probe.jsonl"
+TICK = 0.01
+
+
+class Observer:
+    def __init__(self):
+        self._lags, self._timer = [], None
+
+    def _tick(self, due=None):
+        now = time.perf_counter()
+        if due:
+            # A stall delays every tick that fell in it, not only the first.
+            late = max(0, now - due)
+            self._lags += [late - missed * TICK for missed in range(int(late / TICK) + 1)]
+        self._timer = asyncio.get_running_loop().call_later(TICK, self._tick, now + TICK)
+
+    def report(self):
+        """The lags are those since the last report."""
+        if self._timer:
+            self._timer.cancel()
+        objects = Counter(type(thing).__qualname__ for thing in gc.get_objects())
+        found = {"tasks": len(asyncio.all_tasks()), "lags": self._lags, "objects": objects}
+        with Path(FILE).open("a") as file:
+            print(json.dumps(found), file=file)
+        self._lags = []
+        self._tick()
+
+
+async def read(process):
+    """From outside: ask a process that runs this file for a report."""
+    file = process.log.with_name(FILE)
+    file.write_text("")
+    process.signal(signal.SIGUSR1)
+    await process.until(lambda: file.read_text().endswith("\n"))
+    return json.loads(file.read_text())
+
+
+if __name__ == "__main__":
+    from bot.cli.main import main
+
+    observer = Observer()
+    signal.signal(signal.SIGUSR1, lambda *_: asyncio.get_running_loop().call_soon_threadsafe(observer.report))
+    raise SystemExit(main())
