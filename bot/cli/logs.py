@@ -1,8 +1,10 @@
-"""Where log records go. Every one is masked after formatting, so tracebacks are covered too."""
+"""Where log records go. Every one is masked, with its traceback."""
 
+import json
 import logging
 import os
 import sys
+from datetime import UTC, datetime
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -21,6 +23,36 @@ class _Masked(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return self._secrets.mask(super().format(record))
 
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        fields = (f"{name}={json.dumps(value)}" for name, value in _fields(record).items())
+        return " ".join((super().formatMessage(record), *fields))
+
+
+class _Json(logging.Formatter):
+    """One line of ASCII for each record. Values are masked first, since escaping could disguise a secret."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        super().__init__()
+        self._mask = secrets.mask
+
+    def format(self, record: logging.LogRecord) -> str:
+        said = {"message": record.getMessage(), **_fields(record)}
+        if record.exc_info:
+            said["exception"] = self.formatException(record.exc_info)
+        return json.dumps(
+            {
+                "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+                "level": record.levelname.lower(),
+                "logger": record.name,
+                **{name: self._mask(v) if isinstance(v, str) else v for name, v in said.items()},
+            }
+        )
+
+
+def _fields(record: logging.LogRecord) -> dict[str, object]:
+    """Text and numbers, given as `extra={"fields": ...}`."""
+    return getattr(record, "fields", {})
+
 
 class _Brief(logging.Handler):
     """One line for each warning, for a person who is in the middle of a conversation."""
@@ -38,10 +70,12 @@ class _Brief(logging.Handler):
         print(f"{record.levelname.lower()}: {line}{more}", file=sys.stderr)
 
 
-def log_to_stderr(settings: Settings, level: int = logging.INFO) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Masked(Secrets(settings, os.environ)))
-    _install(level, handler)
+def log_to_stderr(settings: Settings, level: int | None = None) -> None:
+    """As `[telemetry]` says. A command that gives its own `level` is read by a person, and gets text."""
+    wanted, handler = settings.telemetry, logging.StreamHandler()
+    as_json = wanted.log_format == "json" or (wanted.log_format == "auto" and not sys.stderr.isatty())
+    handler.setFormatter((_Json if as_json and not level else _Masked)(Secrets(settings, os.environ)))
+    _install(level or logging.getLevelNamesMapping()[wanted.log_level.upper()], handler)
 
 
 def log_beside_screen(settings: Settings) -> Path:
@@ -63,6 +97,6 @@ def log_beside_screen(settings: Settings) -> Path:
 
 def _install(level: int, *handlers: logging.Handler) -> None:
     # Libraries stay at WARNING, so that they do not even build their record for each request.
-    logging.basicConfig(level=logging.WARNING, handlers=handlers, force=True)
+    logging.basicConfig(level=max(level, logging.WARNING), handlers=handlers, force=True)
     logging.getLogger("bot").setLevel(level)
     logging.captureWarnings(True)
