@@ -15,8 +15,8 @@ class Election(Protocol):
         `listen` returns to let another replica try.
         """
 
-    def ready(self) -> None:
-        """While standing by: posts and look-ups work."""
+    def reaches(self, reached: bool) -> None:
+        """While standing by: whether posts and look-ups work."""
 
     def places_changed(self) -> None:
         """While listening: what the others know of channels or roles is out of date."""

@@ -87,6 +87,10 @@ def cause(error: BaseException) -> str:
     return str(error).partition("\n")[0] or type(error).__name__
 
 
+class _InDoubt(SetupError):
+    """The process is ending, and cannot wait to learn whether a batch was committed."""
+
+
 class Batches:
     """One connection, made anew when it breaks. Its methods run in a greenlet, as `run_sync` does it."""
 
@@ -162,8 +166,8 @@ class Batches:
     def run_batch(self, batch: list[Work]) -> list[Done]:
         try:
             return self._commit(batch)
-        except StoreUnavailable as error:
-            return [(None, StoreUnavailable(str(error)), []) for _ in batch]
+        except (StoreUnavailable, _InDoubt) as error:
+            return [(None, type(error)(str(error)), []) for _ in batch]
         except Exception as error:  # noqa: BLE001 - handed to the caller whose transaction raised it
             if len(batch) == 1:
                 return [(None, error, [])]
@@ -193,7 +197,7 @@ class Batches:
                 last = await_(self._raw.fetchval("SELECT batch FROM receipts WHERE session = $1", self._id))
                 return bool(last == self._batch)
             if not self.patient:
-                raise SetupError("The database went away, and the last change may or may not be stored.")
+                raise _InDoubt("The database went away, and the last change may or may not be stored.")
             await_(asyncio.sleep(0.25))
 
     @contextmanager
@@ -205,15 +209,21 @@ class Batches:
             yield conn
             self.execute("COMMIT")
         except Exception as error:
-            with suppress(*_CUT, asyncpg.PostgresError):
-                self.execute("ROLLBACK")
             state = getattr(getattr(error, "orig", error), "sqlstate", None) or ""
-            if self._raw.is_closed() or state.startswith(_PASSING):
+            if state.startswith(_PASSING) or not self._roll_back():
                 self.release()  # After a failover, this server may be a standby for good.
                 raise StoreUnavailable(cause(error)) from None
             raise
         finally:
             watchdog.cancel()
+
+    def _roll_back(self) -> bool:
+        """False if the connection is broken."""
+        try:
+            self.execute("ROLLBACK")
+        except (*_CUT, asyncpg.PostgresError):
+            return False
+        return True
 
     def _begin(self) -> None:
         while True:

@@ -25,10 +25,11 @@ async def stand_by(client: Client, servers: Collection[int], election: Election)
                 await _read(client, server)
         except Exception as error:  # noqa: BLE001 - whatever it was, reading again is safe
             log.warning("Could not read Discord's servers. Trying again: %r", error)
+            election.reaches(False)
             await asyncio.sleep(RETRY_SECONDS)
             continue
         client.synced.set()
-        election.ready()
+        election.reaches(True)
         await asyncio.sleep(PAUSE_SECONDS)
         await election.until_places_change(REFRESH_SECONDS)
 

@@ -52,8 +52,9 @@ class GatewayElection:
             if lease := await self._claim():
                 return lease
 
-    def ready(self) -> None:
-        self._services.connections.connected(self._platform)
+    def reaches(self, reached: bool) -> None:
+        connections = self._services.connections
+        (connections.connected if reached else connections.disconnected)(self._platform)
 
     def connected(self) -> None:
         self._tell("connected")
