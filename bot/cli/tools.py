@@ -12,6 +12,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, TypeVar
 
+from filelock import FileLock
 from sqlalchemy import Connection
 
 from bot.app import App
@@ -32,7 +33,7 @@ from bot.domain.voice import remote as words
 from bot.features.api import ERRAND
 from bot.store import inbox, web
 from bot.store.database import database_of
-from bot.store.files import engine_lock
+from bot.store.files import LOCK, engine_lock, make_folder
 
 T = TypeVar("T")
 Transact = Callable[[Callable[[Connection], Any]], Awaitable[Any]]
@@ -42,6 +43,8 @@ PICK_UP_SECONDS = 20
 UNFINISHED = 3
 """The exit code for a call that is held, or still running."""
 _SUMMARY_LENGTH = 70
+_LOCK = f"{LOCK}.tools"
+"""With no bot running, these commands take turns, or one would take another's engine for the bot."""
 
 
 def listing(config: Path, person: str, json: bool) -> None:
@@ -118,11 +121,13 @@ async def _call(config: Path, person: str, errand: Errand, seconds: float) -> vi
 async def _engine(config: Path, person: str) -> AsyncIterator[Transact]:
     settings = load(config)
     check_person(settings, person)
-    if settings.database_url is None and not _is_locked(settings):
-        log_to_stderr(settings, logging.WARNING)
-        async with App(settings, [], os.environ).for_errand() as services:
-            yield services.db.run
-        return
+    make_folder(settings.data_dir)
+    with FileLock(settings.data_dir / _LOCK):
+        if settings.database_url is None and not _is_locked(settings):
+            log_to_stderr(settings, logging.WARNING)
+            async with App(settings, [], os.environ).for_errand() as services:
+                yield services.db.run
+            return
     with database_of(settings) as session:
 
         async def transact(work: Callable[[Connection], object]) -> object:

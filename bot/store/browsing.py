@@ -20,6 +20,7 @@ _TURNS = select(
     *(t.id, t.request, t.state, t.person, t.name, t.tier, t.persona, t.model, t.action, t.outcome),
     *(t.began_at, t.ended_at, t.dollars, _TOKENS.label("tokens")),
 ).order_by(_TURN_ORDER)
+TurnRow = Row[*tuple[Any, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +88,7 @@ def queued(conn: Connection, ids: Collection[int]) -> set[int]:
     )
 
 
-def turns_from(conn: Connection, conversation: int, first: int, most: int) -> Sequence[Row[Any]]:
+def turns_from(conn: Connection, conversation: int, first: int, most: int) -> Sequence[TurnRow]:
     """Those that have begun. They begin and end in the order of their ids."""
     begun = t.state.in_([turns.State.RUNNING, turns.State.HELD, turns.State.ENDED])
     return conn.execute(
@@ -95,7 +96,7 @@ def turns_from(conn: Connection, conversation: int, first: int, most: int) -> Se
     ).all()
 
 
-def request_of(conn: Connection, conversation: int, turn: int) -> Sequence[Row[Any]]:
+def request_of(conn: Connection, conversation: int, turn: int) -> Sequence[TurnRow]:
     """All turns of that turn's request."""
     request = conn.scalar(select(t.request).where(t.id == turn))
     return conn.execute(_TURNS.where(_ANY_TURN, t.conversation == conversation, t.request == request)).all()

@@ -34,14 +34,15 @@ def topic(conversation: int) -> str:
 
 def place_of(conn: Connection, person: str) -> str:
     """Random, since the audit trail keeps a place for good and must be able to forget a person."""
-    if not (place := conn.scalar(select(places.c.place).where(places.c.person == person))):
+    place: str | None = conn.scalar(select(places.c.place).where(places.c.person == person))
+    if not place:
         place = f"{PLATFORM}:{token_hex(8)}"
         conn.execute(places.insert(), {"person": person, "place": place})
     return place
 
 
 def person_at(conn: Connection, place: str) -> str | None:
-    return conn.scalar(select(places.c.person).where(places.c.place == place))
+    return conn.scalars(select(places.c.person).where(places.c.place == place)).first()
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,9 +148,9 @@ def answer_click(conn: Connection, item: Item, answer: str | None) -> None:
 
 def take_answer(conn: Connection, person: str, item: int) -> str | None:
     """None until the click has been handled."""
-    return conn.scalar(
-        receipts.delete().where(r.caller == person, r.key == click_key(item)).returning(r.result)
-    )
+    taken = receipts.delete().where(r.caller == person, r.key == click_key(item)).returning(r.result)
+    answer: str | None = conn.scalar(taken)
+    return answer
 
 
 def erase(conn: Connection, conversation: int) -> None:

@@ -1,9 +1,10 @@
 """Every route, and what is true of them all."""
 
 from collections import Counter
+from collections.abc import Callable
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request, params
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from starlette.requests import ClientDisconnect
@@ -15,7 +16,7 @@ from bot.store.database import StoreUnavailable
 from bot.web import api, console, limits, sign_in, webhooks
 
 BY_ADDRESS = [Depends(limits.by_address)]
-ROUTERS = (
+ROUTERS: tuple[tuple[Callable[[Services], APIRouter], list[params.Depends]], ...] = (
     (api.router, []),
     (console.router, []),
     (webhooks.router, BY_ADDRESS),
@@ -39,7 +40,7 @@ def build(services: Services, settings: HttpSettings) -> FastAPI:
             Refusal: _refused,
             RequestValidationError: _invalid,
             StoreUnavailable: _unavailable,
-            ClientDisconnect: lambda _request, _error: Response(status_code=400),
+            ClientDisconnect: _gone,
         },
     )
     app.add_middleware(limits.BodyLimit, settings.body_bytes)
@@ -50,12 +51,18 @@ def build(services: Services, settings: HttpSettings) -> FastAPI:
     return app
 
 
+async def _gone(_request: Request, _error: ClientDisconnect) -> Response:
+    return Response(status_code=400)
+
+
 async def _refused(_request: Request, refusal: Refusal) -> JSONResponse:
     return JSONResponse({"detail": str(refusal)}, refusal.why)
 
 
 async def _invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
     """Like every other error, one sentence under `detail`. It repeats no value."""
+    if isinstance(error.body, bytes):
+        return JSONResponse({"detail": "Send the body as JSON, with `Content-Type: application/json`."}, 415)
     mistakes = (f"{'.'.join(map(str, e['loc']))[:100]}: {e['msg']}" for e in error.errors()[:MOST_MISTAKES])
     return JSONResponse({"detail": "; ".join(mistakes).encode(errors="replace").decode()}, 422)
 

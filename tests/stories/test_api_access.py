@@ -158,6 +158,9 @@ async def test_bad_input_is_named_and_stores_nothing(world, new_team):
                 content[:50],
                 response.text,
             )
+        assert (
+            "Content-Type" in (await api.request(ann, "POST", "/conversations", content='{"text": "a"}')).text
+        )
         assert (await api.get(ann, "/conversations"))["conversations"] == []
 
 

@@ -17,7 +17,7 @@ from bot.domain.people import Thread
 from bot.domain.text import clip
 from bot.domain.tools import Effect, ToolRule
 from bot.domain.voice import remote as words
-from bot.store import conversations
+from bot.store import conversations, outbox
 from bot.store.conversations import Conversation
 from bot.tools.catalog import Catalog
 from bot.tools.judging import validate
@@ -83,15 +83,17 @@ async def prepare(
         if named and sending.is_working(conn, named.id):
             raise Refusal(Why.CONFLICT, words.BUSY)
         conversation = named or sending.join(conn, desk, own, name, desk.speaker.tier, now)
-        return sending.take(conn, desk, conversation, text, bounds, now)
+        sent = sending.take(conn, desk, conversation, text, bounds, now)
+        if conversation.place != desk.place:  # Or its readers would see a result that nobody asked for.
+            outbox.say(conn, conversation.id, words.called_from_outside(desk.speaker.name, name), now)
+        return sent
 
     return work
 
 
 async def _named(desk: Desk, within: int | str | None) -> Conversation | None:
     if isinstance(within, str):
-        found = await desk.services.db.attempt(conversations.find, Thread(desk.place, within))
-        within = found and found.id
+        return await desk.with_key(within)
     return None if within is None else await desk.conversation(within)
 
 

@@ -84,10 +84,16 @@ class Desk:
     async def described(self, id: int) -> views.Conversation:
         return (await self.services.db.attempt(describe, [await self.conversation(id)]))[0]
 
+    async def with_key(self, key: str) -> Conversation | None:
+        """Their own. It is refused, rather than missing, if they have lost the tier to see it."""
+        found = await self.services.db.attempt(conversations.find, Thread(self.place, key))
+        if found and not await self.sees(found):
+            raise Refusal(Why.CONFLICT, words.ABOVE_YOU)
+        return found
+
     async def keyed(self, key: str) -> views.Page:
-        db = self.services.db
-        found = await db.attempt(conversations.find, Thread(self.place, key))
-        return await db.attempt(page_of, [found] if found and await self.sees(found) else [], 1)
+        found = await self.with_key(key)
+        return await self.services.db.attempt(page_of, [found] if found else [], 1)
 
     async def page(self, most: int, before: str | None = None, place: str | None = None) -> views.Page:
         """The most recently active first. Only the places that come up are looked up, each once."""
@@ -121,7 +127,9 @@ def position(before: str | None) -> tuple[float, int] | None:
 
 def page_of(conn: Connection, found: Sequence[Conversation], most: int) -> views.Page:
     last = found[most - 1] if len(found) > most else None
-    return views.Page(conversations=describe(conn, found[:most]), next=last and f"{last.active_at}_{last.id}")
+    return views.Page(
+        conversations=describe(conn, found[:most]), next=f"{last.active_at}_{last.id}" if last else None
+    )
 
 
 def describe(conn: Connection, found: Sequence[Conversation]) -> list[views.Conversation]:

@@ -16,6 +16,7 @@ from bot.domain.messages import ToolResult
 from bot.domain.voice import remote as words
 from bot.domain.workers import nap
 from bot.store import actions, browsing, inbox, log, turns, web
+from bot.store.database import StoreUnavailable
 
 T = TypeVar("T")
 
@@ -82,7 +83,7 @@ async def follow(
             try:
                 if found.events:
                     await (await renew()).conversation(id)
-            except Refusal:
+            except (Refusal, StoreUnavailable):
                 return
             for event in found.events:
                 yield event
@@ -120,15 +121,18 @@ def progress(conn: Connection, person: str, id: int, message: int) -> views.Prog
     item = inbox.get(conn, message)
     if not item or (item.conversation, item.person) != (id, person):
         return None
-    known = {"conversation": id, "message": message}
     if item.state is not inbox.State.DONE:
-        return views.Progress(**known, state="parked" if item.state is inbox.State.PARKED else "queued")
+        return views.Progress(
+            conversation=id, message=message, state="parked" if item.state is inbox.State.PARKED else "queued"
+        )
     if not (logged := log.made_from(conn, id, [message])):
         return _without_a_turn(conn, id, item)
     request = browsing.request_of(conn, id, logged[0].turn)
     last, so_far = (
         request[-1],
-        views.Progress(**known, state="running", dollars=sum(t.dollars for t in request)),
+        views.Progress(
+            conversation=id, message=message, state="running", dollars=sum(t.dollars for t in request)
+        ),
     )
     if last.state == turns.State.HELD:
         card = next(

@@ -81,6 +81,8 @@ async def append(
 async def _own_thread(desk: Desk, to: int | str | None) -> Thread:
     if isinstance(to, int):
         to = (await desk.own(to)).thread
+    elif to:
+        await desk.with_key(to)
     if desk.speaker.tier is Tier.GUEST:
         raise Refusal(Why.FORBIDDEN, words.NO_GUESTS)
     return Thread(desk.place, to or token_hex(8))

@@ -8,10 +8,10 @@ from heapq import merge
 from itertools import islice
 from math import inf
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from bot.conversations.remote import views
 from bot.domain import chat
@@ -97,7 +97,9 @@ def _turns(conn: Connection, conversation: int, read_to: int, most: int) -> Iter
             yield _Found((row.id, inf), _TURNS, 2 * row.id + 1, _ended(row, cards))
 
 
-def _cards(conn: Connection, conversation: int, rows: Sequence[Row[Any]]) -> dict[str | int, views.Approval]:
+def _cards(
+    conn: Connection, conversation: int, rows: Sequence[browsing.TurnRow]
+) -> dict[str | int, views.Approval]:
     """By their id, and by that of the turn which they held."""
     held = [row.id for row in rows if row.outcome == Ending.HELD]
     decided = [row.action for row in rows if row.action]
@@ -109,7 +111,7 @@ def _cards(conn: Connection, conversation: int, rows: Sequence[Row[Any]]) -> dic
     return {key: views.Approval.of(action) for action in found for key in (action.id, action.turn)}
 
 
-def _started(row: Row[Any], cards: Mapping[str | int, views.Approval]) -> views.TurnStarted:
+def _started(row: browsing.TurnRow, cards: Mapping[str | int, views.Approval]) -> views.TurnStarted:
     return views.TurnStarted(
         turn=row.id,
         at=views.moment(row.began_at),
@@ -119,7 +121,7 @@ def _started(row: Row[Any], cards: Mapping[str | int, views.Approval]) -> views.
     )
 
 
-def _ended(row: Row[Any], cards: Mapping[str | int, views.Approval]) -> views.TurnEnded:
+def _ended(row: browsing.TurnRow, cards: Mapping[str | int, views.Approval]) -> views.TurnEnded:
     ended_at = row.ended_at or row.began_at
     return views.TurnEnded(
         turn=row.id,
@@ -148,6 +150,6 @@ def _posted(row: web.Posted) -> _Found:
             )
             for button in post.buttons
         ],
-        file=post.file and post.file.name,
+        file=post.file.name if post.file else None,
     )
     return _Found((row.turn, inf if row.seq is None else row.seq - 0.5), _POSTS, row.id, event)

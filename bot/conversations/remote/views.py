@@ -91,7 +91,7 @@ class Approval(View):
             details=list(call.details),
             expires_at=moment(action.expires_at),
             votes=[Person.of(vote.by) for vote in action.votes],
-            decided_by=decision and Person.of(decision.by),
+            decided_by=Person.of(decision.by) if decision else None,
             answer=decision.answer if decision else "",
         )
 

@@ -1,11 +1,13 @@
-"""What callers of the API, the console and the command line are told. All of it is plain text."""
+"""What callers of the API, the console and the command line are told."""
 
 from bot.domain.messages import Outcome, ToolResult
+from bot.domain.voice.words import code, plain
 
 BLOCKED = "This person is blocked, or their account is closed."
 NOT_LOOKED_UP = "Their tier cannot be looked up on the chat platform just now. Try again."
 NO_GUESTS = "Guests have no private conversations with the bot. Ask in a channel instead."
 NOT_YOURS = "This conversation is not one of your API conversations. Write in its thread instead."
+ABOVE_YOU = "Your conversation with this key holds results that are above your present tier. Use another key."
 KEY_REUSED = "This key was used for a different request. Use a new key for each request."
 QUEUE_FULL = "Too many messages are waiting. Try again once some are answered."
 BUSY = "The conversation is busy with a turn, and this tool does more than read. Try again once it has ended."
@@ -25,6 +27,10 @@ def too_many_appended(most: int) -> str:
 def calling(tool: str, arguments: str) -> str:
     """What stands in the log as the person's request."""
     return f"Call {tool} with {arguments}"
+
+
+def called_from_outside(name: str, tool: str) -> str:
+    return f"{plain(name)} is calling {code(tool)} here, from outside the chat."
 
 
 def to_caller(result: ToolResult) -> str:

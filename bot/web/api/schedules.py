@@ -1,21 +1,19 @@
 from datetime import datetime
-from typing import Annotated
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter
 from sqlalchemy import Connection
 
 from bot.conversations import schedules
 from bot.conversations.remote import views
-from bot.conversations.remote.desk import KEY, Desk
+from bot.conversations.remote.desk import Desk
 from bot.conversations.remote.once import Once
 from bot.conversations.remote.refusal import Refusal, Why
 from bot.domain import schedules as stored
 from bot.domain.events import Ending
+from bot.domain.text import storable
 from bot.domain.voice import remote as words
 from bot.schedules.changes import Change, Unchanged
-from bot.web.api.caller import Body, Caller, IdempotencyKey, shaped
-
-ScheduleId = Annotated[str, Path(pattern=shaped(KEY))]
+from bot.web.api.caller import Body, Caller, IdempotencyKey
 
 router = APIRouter(prefix="/schedules", tags=["schedules"])
 
@@ -43,7 +41,7 @@ class NewRun(Body):
 
 
 async def _find(desk: Desk, id: str) -> stored.Schedule:
-    if not (schedule := await schedules.find(desk.services, desk.speaker, id)):
+    if not (schedule := await schedules.find(desk.services, desk.speaker, storable(id))):
         raise Refusal(Why.MISSING, words.missing("schedule"))
     return schedule
 
@@ -64,8 +62,8 @@ async def list_schedules(desk: Caller) -> list[Schedule]:
     ]
 
 
-@router.get("/{id}/runs")
-async def list_runs(desk: Caller, id: ScheduleId) -> list[Run]:
+@router.get("/{id:path}/runs")
+async def list_runs(desk: Caller, id: str) -> list[Run]:
     """The latest first."""
     return [
         Run(
@@ -79,9 +77,9 @@ async def list_runs(desk: Caller, id: ScheduleId) -> list[Run]:
     ]
 
 
-@router.post("/{id}/runs", status_code=202)
+@router.post("/{id:path}/runs", status_code=202)
 async def run_schedule(
-    desk: Caller, id: ScheduleId, body: NewRun | None = None, idempotency_key: IdempotencyKey = None
+    desk: Caller, id: str, body: NewRun | None = None, idempotency_key: IdempotencyKey = None
 ) -> views.Told:
     """Run it now, with the rights of its own person. The run soon shows in the list."""
     schedule, now = await _find(desk, id), desk.services.now()
