@@ -9,6 +9,7 @@ from bot.domain import voice
 from bot.domain.errors import SetupError
 from bot.domain.voice import sign_in as words
 from bot.features.sign_in.vault import VARIABLE
+from tests.cli.command import finished
 from tests.fakes.model import Call, Calls
 from tests.fakes.sign_in_server import sign_in_server
 from tests.stories.signing_in import browse, code_on, enter, link_for, sign_in
@@ -227,6 +228,14 @@ async def test_a_schedule_waits_for_its_own_persons_sign_in(team, dm, world, mai
     await sign_in(team.bob, talk)
     await team.fake.until(lambda: "Bob has mail." in team.fake.describe())
     assert mail.calls == ["inbox bob"]
+
+
+@one_platform
+async def test_erasing_a_person_removes_their_accounts(team, dm, world, mail):
+    await say(team.dm(team.ann), team.ann, "!connections", ": signed in")
+    await team.settled()
+    await finished(world.folder, "erase", team.ann.key, "--yes")
+    await say(dm, team.ann, "!connections", "not signed in")
 
 
 @one_platform
