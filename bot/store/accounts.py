@@ -128,7 +128,8 @@ def erase_person(conn: Connection, person: str) -> None:
 
 def secret(conn: Connection, account: str, key: str, now: float) -> bytes | None:
     live = or_(s.expires_at.is_(None), s.expires_at > now)
-    return conn.scalar(select(s.sealed).where(s.account == account, s.key == key, live))
+    sealed: bytes | None = conn.scalar(select(s.sealed).where(s.account == account, s.key == key, live))
+    return sealed
 
 
 def swap_secret(

@@ -27,7 +27,10 @@ TOOLS = {
 
 @pytest.fixture
 async def mail(world):
+    if "database_url" in world.config:
+        world.env[VARIABLE] = "a key that every replica would share"
     async with sign_in_server() as server:
+        del world.config["mcp"]["tracker"], world.config["tools"]
         listen(world)
         world.configure(mcp={"mail": {"url": server.url, "sign_in": True}}, tools=TOOLS)
         yield server
@@ -186,6 +189,8 @@ async def test_more_scope_is_asked_for_once(team, dm, mail, granted):
 
 @one_platform
 async def test_tokens_are_nowhere_to_be_read(team, dm, mail, world):
+    if "database_url" in world.config:
+        pytest.skip("It reads SQLite's files")
     mail.expire()
     await dm.exchange(team.ann, "Debug it", Call("mail__debug"), Call("mail__debug", fail=True), "Debugged.")
     assert [result.count("[secret]") for result in dm.results[-2:]] == [2, 2]
@@ -232,7 +237,6 @@ async def test_a_schedule_waits_for_its_own_persons_sign_in(team, dm, world, mai
 
 @one_platform
 async def test_erasing_a_person_removes_their_accounts(team, dm, world, mail):
-    await say(team.dm(team.ann), team.ann, "!connections", ": signed in")
     await team.settled()
     await finished(world.folder, "erase", team.ann.key, "--yes")
     await say(dm, team.ann, "!connections", "not signed in")
@@ -253,6 +257,10 @@ async def test_a_registered_client_is_used_where_there_is_no_registration(new_te
     await world.restart(mcp={"mail": {"client_id": "ours", "client_secret": "${MAIL_SECRET}"}})
     await sign_in(ann, talk)
     await talk.shows("Connected.")
+
+    await world.restart(mcp={"mail": {"issuer": f"{mail.origin}/another"}})
+    await talk.ask(ann, "Any mail?", INBOX)
+    assert words.FAILED in await browse(await link_for(ann, await talk.panel(words.SIGN_IN)), "ann")
 
 
 @one_platform

@@ -42,7 +42,6 @@ async def give_link(services: Services, pressed: Pressed) -> Act:
             who.person,
             who.name,
             server,
-            settings.mcp[server].issuer or "",
             proof=digest(link),
             expires_at=services.now() + 60 * MINUTES,
         )

@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 def login(services: Services, account: Account) -> Login:
     settings, server = services.settings, account.server
     [target] = targets(settings, services.env, [server])
-    redirect_uri = servers.redirect_uri(settings, server)
-    return Login(account.id, target, account.issuer, redirect_uri, Vault(services, account.id))
+    issuer, redirect_uri = target.settings.issuer or account.issuer, servers.redirect_uri(settings, server)
+    return Login(account.id, target, issuer, redirect_uri, Vault(services, account.id))
 
 
 async def waiting(services: Services, server: str, stage: Stage, proof: str) -> Account | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import httpx2
 from mcp.client.oauth import (
     AuthorizationRequest,
     AuthorizationRequiredError,
@@ -17,6 +18,7 @@ from mcp.client.oauth import (
 )
 
 from bot.config.environment import Target
+from bot.tools.mcp import tls
 
 CLIENT_NAME = "Threadhand"
 _NOT_REVOCATIONS = ("insufficient_scope", "refresh_keeps_failing", "token_rejected")
@@ -36,7 +38,7 @@ class Login:
     id: str
     target: Target
     issuer: str
-    """Empty until it has been discovered."""
+    """Empty until it has been discovered, unless the operator names it."""
     redirect_uri: str
     store: OAuthStore
 
@@ -80,4 +82,9 @@ class Login:
             # Each server has its own, so no server can pass another's authorization off as its own.
             allow_fixed_redirect_uri=True,
         )
-        return OAuthApp(CLIENT_NAME, store=self.store, server_settings={self.target.url: settings})
+        return OAuthApp(
+            CLIENT_NAME,
+            store=self.store,
+            server_settings={self.target.url: settings},
+            http_client_factory=lambda: httpx2.AsyncClient(verify=tls.context()),
+        )
