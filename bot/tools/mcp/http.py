@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any, cast
 
 import httpx2
@@ -13,6 +14,8 @@ from bot.tools.mcp.link import MOST_BYTES, Link
 
 # Each call has a timeout of its own, and a stream of notifications may be silent for days.
 _TIMEOUT = httpx2.Timeout(10, read=None)
+tls = cache(httpx2.create_ssl_context)
+"""The trusted certificates, which are too slow to load for every client."""
 
 
 @asynccontextmanager
@@ -29,6 +32,7 @@ async def transport(target: Target, link: Link, auth: httpx2.Auth | None) -> Asy
         httpx2.AsyncClient(
             headers=headers,
             auth=auth,
+            verify=tls(),
             timeout=_TIMEOUT,
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
             event_hooks={"response": [watch]},

@@ -18,7 +18,7 @@ from mcp.client.oauth import (
 )
 
 from bot.config.environment import Target
-from bot.tools.mcp import tls
+from bot.tools.mcp.http import tls
 
 CLIENT_NAME = "Threadhand"
 _NOT_REVOCATIONS = ("insufficient_scope", "refresh_keeps_failing", "token_rejected")
@@ -86,5 +86,5 @@ class Login:
             CLIENT_NAME,
             store=self.store,
             server_settings={self.target.url: settings},
-            http_client_factory=lambda: httpx2.AsyncClient(verify=tls.context()),
+            http_client_factory=lambda: httpx2.AsyncClient(verify=tls()),
         )
