@@ -100,6 +100,7 @@ class App:
             await self._engine.idle()
 
     def stop(self) -> None:
+        self._connections.draining = True
         self._stopping.set()
 
     async def run(self) -> None:

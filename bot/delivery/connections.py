@@ -12,6 +12,8 @@ class Connections:
     def __init__(self, channels: Iterable[Channel]) -> None:
         self.channels = {channel.platform: channel for channel in channels}
         self.online: set[str] = set()
+        self.draining = False
+        """Set once the process is told to stop."""
         self._all = dict(self.channels)
         self._started = {platform: asyncio.Event() for platform in self.channels}
 

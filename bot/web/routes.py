@@ -13,12 +13,13 @@ from bot.config.http import HttpSettings
 from bot.conversations.remote.refusal import Refusal
 from bot.conversations.services import Services
 from bot.store.database import StoreUnavailable
-from bot.web import api, console, limits, sign_in, webhooks
+from bot.web import api, console, limits, operations, sign_in, webhooks
 
 BY_ADDRESS = [Depends(limits.by_address)]
 ROUTERS: tuple[tuple[Callable[[Services], APIRouter], list[params.Depends]], ...] = (
     (api.router, []),
     (console.router, []),
+    (operations.router, []),
     (webhooks.router, BY_ADDRESS),
     (sign_in.router, BY_ADDRESS),
 )
