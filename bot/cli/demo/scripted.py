@@ -4,7 +4,7 @@ import json
 import re
 from uuid import uuid4
 
-from bot.domain.messages import Outcome, Reply, ToolCall, ToolResult, UserText
+from bot.domain.messages import Message, Outcome, Reply, ToolCall, ToolResult, UserText
 from bot.domain.model import ModelRequest
 
 _OPEN = re.compile(r"\b(?:open|create|file) a (?:new )?ticket\W+(?:for |about )?(.+)", re.IGNORECASE)
@@ -14,10 +14,9 @@ _ABILITIES = "I am only a script, so try `list the tickets` or `open a ticket: T
 
 class ScriptedModel:
     async def complete(self, request: ModelRequest) -> Reply:
-        last = request.messages[-1]
+        last = next(filter(_is_to_be_answered, reversed(request.messages)))
         if isinstance(last, ToolResult):
             return Reply(_report(last))
-        assert isinstance(last, UserText), "a request never ends with a reply"
         return Reply("", (_call_for(last.text.splitlines()[-1]),))
 
     async def check(self) -> None:
@@ -25,6 +24,11 @@ class ScriptedModel:
 
     async def close(self) -> None:
         pass
+
+
+def _is_to_be_answered(message: Message) -> bool:
+    """The engine's own notes may follow it."""
+    return not (isinstance(message, UserText) and message.text.startswith("<engine>"))
 
 
 def _call_for(text: str) -> ToolCall:
