@@ -161,7 +161,7 @@ MISTAKES = [
     ("[discord]\nservers = { 12 = 2 }", 'discord.servers.12 must be one of "owner", "admin"'),
     ('[mcp.t]\ncommand = "python t.py"', "mcp.t.command must list the program and each argument apart"),
     ('[mcp.a__b]\ncommand = ["t"]', "mcp.a__b needs a name that"),
-    (SERVER + 'url = "http://localhost"', "mcp.tracker.url is not a setting"),
+    (SERVER + 'url = "http://localhost"', "mcp.tracker needs exactly one of command and url"),
     (SERVER + "env = { PORT = 80 }", "mcp.tracker.env.PORT must be text in quotes"),
     (SERVER + 'env = { A = "${B:-c}" }', "mcp.tracker.env.A must write an environment variable as ${NAME}"),
     (

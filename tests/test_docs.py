@@ -19,9 +19,9 @@ PAGES = {page.stem: page.read_text() for page in (ROOT / "docs").glob("*.md")}
 FILES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
 MODEL = {"api": "anthropic", "name": "m"}
 DESCRIBED_IN = {
-    "personas": "personas",
+    "personas": "personas configuration",
     "thinking": "personas",
-    "mcp": "mcp",
+    "mcp": "mcp sign-in",
     "schedules": "schedules",
     "scheduling": "schedules",
     "workspace": "files",
@@ -52,7 +52,7 @@ def quoted(page):
 @pytest.mark.parametrize("key", fields(Settings))
 def test_every_config_key_is_described(key):
     assert key in quoted(PAGES["configuration"])
-    page = PAGES[DESCRIBED_IN.get(key, "configuration")]
+    page = "".join(PAGES[name] for name in DESCRIBED_IN.get(key, "configuration").split())
     assert keys_under(Settings.model_fields[key].annotation) - quoted(page) == set()
 
 
@@ -90,8 +90,9 @@ def commands(parser, words=()):
 
 def test_the_command_line_is_that_of_the_code():
     flags = dict(commands(_parser()))
-    rows = re.findall(r"(?m)^\| `threadhand ((?:[a-z]+ ?)+)(?:`| ?[A-Z\[-])", PAGES["cli"])
-    assert {row.strip() for row in rows} == set(flags)
+    rows = re.findall(r"(?m)^\| `threadhand ([a-z]+)((?: [a-z-]+\b(?:`, `[a-z-]+)*)?)", PAGES["cli"])
+    listed = {f"{name} {part}".strip() for name, parts in rows for part in parts.strip().split("`, `")}
+    assert listed == set(flags)
     assert set().union(*flags.values()) - quoted("".join(PAGES.values())) == {"-h"}
 
 

@@ -88,6 +88,7 @@ def _policy_commands(parser: ArgumentParser) -> None:
     add("--speaker", metavar="PERSON", help="such as slack:U012AB3CD")
     add("--tier", help="the speaker's (default: from [people], or member)")
     add("--place", help="such as slack:C012AB3CD")
+    add("--persona", metavar="NAME", help="who answers (default: the place's)")
     add("--clearance", metavar="TIER", help="the place's (default: from [places], or member)")
     add("--trust", metavar="LEVEL", help="the trust floor: untrusted, or a tier (default: the speaker's)")
     add("--claims", metavar="EFFECT", help="what the server's annotations say, for trust_annotations")

@@ -28,6 +28,7 @@ class Call(Section):
     speaker: PersonKey = "terminal:someone"
     tier: AnyTier | None = None
     place: PlaceKey = "terminal:somewhere"
+    persona: Text | None = None
     clearance: ServedTier | None = None
     trust: AnyTrust | None = None
     claims: Effect | None = None

@@ -98,6 +98,8 @@ class Feature:
     """Before a request's first model call, and again if a crash came before that call's end."""
     on_end: Callable[[Connection, "Services", TurnEnded], None] | None = None
     """In a turn's last commit, after its posts."""
+    undelivered: Callable[[Connection, "Services", int, float], None] | None = None
+    """In the commit that gives up on a post: its conversation, and when it was written."""
     granted: Callable[["Calls", HeldCall, Effect], Awaitable[str | None]] | None = None
     """Why a held call may run with no card, if it may."""
     checkup: Callable[[Settings, Mapping[str, str]], Check] | None = None
