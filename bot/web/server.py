@@ -16,7 +16,7 @@ from bot.domain.errors import SetupError
 from bot.store.signals import Notice
 from bot.web import routes
 
-GOODBYE_SECONDS = 2
+GOODBYE_SECONDS = 1
 
 
 class _Server(uvicorn.Server):
@@ -45,7 +45,7 @@ async def serving(services: Services, settings: HttpSettings) -> AsyncIterator[N
         ws="none",
         server_header=False,
         headers=[("X-Content-Type-Options", "nosniff")],
-        timeout_graceful_shutdown=GOODBYE_SECONDS,
+        timeout_graceful_shutdown=2 * GOODBYE_SECONDS,
     )
     server = _Server(config)
     with _listen(settings.listen) as listener:
@@ -57,4 +57,7 @@ async def serving(services: Services, settings: HttpSettings) -> AsyncIterator[N
         finally:
             services.hear(Notice(CLOSING))
             server.should_exit = True
+            await asyncio.wait([task], timeout=GOODBYE_SECONDS)
+            for stalled in list(server.server_state.connections):
+                stalled.transport.abort()
             await task

@@ -170,7 +170,9 @@ async def test_a_reader_who_takes_nothing_holds_up_neither_turns_nor_the_shutdow
     ann, talk = new_team.ann, new_team.thread()
     id = (await api.say(ann, talk, "Hello", "Hi."))["conversation"]
     async with api.nobody.stream("GET", f"/v1/conversations/{id}/stream", headers=await api.headers(ann)):
-        assert (await api.say(ann, talk, "More", "word " * 20_000))["ending"] == "answered"
+        call = {"conversation": id, "arguments": {"name": "a", "text": "x" * 1_000_000}, "wait": 10}
+        for _ in range(8):  # More than the sockets between them hold.
+            assert ok(await api.post(ann, "/tools/write_file", **call))["outcome"] == "done"
         await world.stop()
 
 

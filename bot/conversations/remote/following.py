@@ -21,7 +21,7 @@ from bot.store.database import StoreUnavailable
 T = TypeVar("T")
 
 POLL_SECONDS = 1
-EVENTS_AT_ONCE = 50
+EVENTS_AT_ONCE = 20
 CLOSING = "closing"
 """The topic on which this process's server ends all waiting."""
 LONGEST_RESULT = 1 << 20

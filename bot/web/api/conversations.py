@@ -3,14 +3,14 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Response
 from pydantic import Field, model_validator
-from sse_starlette import EventSourceResponse, ServerSentEvent
+from sse_starlette import ServerSentEvent
 
 from bot.conversations.reading import LONGEST_CONTEXT
 from bot.conversations.remote import following, products, sending, timeline, views
 from bot.conversations.remote.desk import BEFORE, KEY, Desk
 from bot.domain.bounds import Bounds
 from bot.domain.people import Trust
-from bot.web import downloads
+from bot.web import downloads, streams
 from bot.web.api.caller import (
     LASTING,
     LONGEST_WAIT,
@@ -28,8 +28,7 @@ from bot.web.api.caller import (
 )
 
 LONGEST_TEXT = 100_000
-STALLED_SECONDS = 30
-"""A stream whose reader takes nothing for this long is closed."""
+STALLED_SECONDS = streams.STALLED_SECONDS
 Index = Annotated[
     str, Query(pattern=shaped(timeline.INDEX), description="The `index` of the last event read.")
 ]
@@ -169,7 +168,7 @@ async def stream_events(
         async for event in following.follow(desk, id, last_event_id or after, renew):
             yield ServerSentEvent(event.model_dump_json(), event=event.type, id=event.index)
 
-    return EventSourceResponse(events(), send_timeout=STALLED_SECONDS)
+    return streams.Stream(events())
 
 
 @router.get("/conversations/{id}/artifacts")
