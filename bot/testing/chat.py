@@ -13,6 +13,7 @@ from uuid import uuid4
 from bot.app import App
 from bot.channels.terminal.people import PLATFORM, THREAD, local_people
 from bot.config.settings import People, Settings
+from bot.config.telemetry import TelemetrySettings
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.bounds import UNBOUNDED, Bounds
@@ -51,6 +52,11 @@ class Chat:
     _room: Room
     _thread: Thread = THREAD
     _conversations: set[int] = field(default_factory=set)
+
+    @property
+    def tools(self) -> list[str]:
+        """The names of all, whichever persona may use them."""
+        return sorted(tool.name for tool in self._services.toolbox.catalog().tools)
 
     def thread(self, place: str | None = None) -> "Chat":
         """A new thread in the same channel, or else in the one whose key is `terminal:` and `place`."""
@@ -105,7 +111,7 @@ class Chat:
 async def conversation(
     settings: Settings, model: Model | None = None, env: Mapping[str, str] = os.environ
 ) -> AsyncIterator[Chat]:
-    """With these settings' tools and rules, but none of their data, platforms, people or schedules.
+    """With these settings' tools and rules, but none of their data, platforms, people, schedules or traces.
 
     `model` answers in place of the configured one. Raises `SetupError` as a start would.
     """
@@ -137,4 +143,5 @@ def scripted(*plugins: str | Path, **config: Any) -> AbstractAsyncContextManager
 def _apart(settings: Settings, folder: Path) -> Settings:
     people = People.model_validate({tier: [speaker.person] for tier, speaker in local_people().items()})
     dropped = dict.fromkeys(("database_url", "slack", "discord", "http"))
-    return settings.model_copy(update={**dropped, "data_dir": folder, "people": people, "schedules": {}})
+    own = {"data_dir": folder, "people": people, "schedules": {}, "telemetry": TelemetrySettings()}
+    return settings.model_copy(update=dropped | own)

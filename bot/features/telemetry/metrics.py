@@ -16,9 +16,9 @@ from bot.store.vitals import Backlog
 MOST_TOOLS = 200
 """A server can list new names without end."""
 OTHER_TOOL = "(other)"
-LAG_EVERY_SECONDS = 0.25
+LAG_EVERY_SECONDS = 0.1
 _SECONDS = (0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 180, 600)
-_LAG_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 5)
+_LAG_SECONDS = (0.005, 0.025, 0.05, 0.1, 0.25, 1, 5)
 _BACKLOG = {
     "turns_running": "Turns in progress.",
     "messages_queued": "Messages and clicks that wait to be taken up.",
@@ -48,6 +48,7 @@ class Metrics:
         self._lag = timing("event_loop_lag_seconds", "How late a timer fires.", buckets=_LAG_SECONDS)
         self._up = gauge("up", "Whether the database, a platform or an MCP server is usable.", ["part"])
         self._paused = gauge("paused", "Whether an owner has paused the bot.")
+        gauge("tasks", "Tasks on the event loop.").set_function(lambda: len(asyncio.all_tasks()))
         self._backlog = {name: gauge(name, meaning) for name, meaning in _BACKLOG.items()}
         for ending in Ending:  # Or `rate` would miss the first failure.
             self._turns.labels(ending)
