@@ -87,7 +87,7 @@ def unknown_tools(cases: Sequence[Example], tools: Collection[str]) -> Iterator[
             named = [("call", call.tool) for call in message.call] + [("never", n) for n in message.never]
             for key, name in named:
                 if not any(covers(name, tool) for tool in tools):
-                    fix = _instead(name, tools, "`threadhand tools list` shows them")
+                    fix = _instead(name, tools, "`threadhand tools list --as PERSON` shows them")
                     yield Mistake(
                         ["case", number, "message", place, key], f"names {name}, which is no tool. {fix}"
                     )

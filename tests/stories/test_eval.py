@@ -11,7 +11,7 @@ from bot.config.examples import Message, load_examples
 from bot.domain.errors import SetupError
 from bot.testing import Call as Made
 from tests.fakes.model import Call, Say, Status
-from tests.stories.test_telemetry import own_logging  # noqa: F401
+from tests.stories.logs import own_logging  # noqa: F401
 from tests.stories.world import one_platform
 
 
@@ -81,7 +81,7 @@ async def test_cases_run_dry_and_each_miss_is_shown_with_what_happened(world, ru
     )
     report, error = await run(CASES, *first, search, create, "Hm.\x1b[2J", Status(400))
 
-    assert "2 of 3 cases failed" in error and "$0.00" in error
+    assert "2 of 3 cases failed" in error and " tokens, $0.0" in error and "$0.0000" not in error
     assert "ok    A member files a bug" in report and "FAIL  Guests can read here" in report
     for line in (
         "expected tracker.search: allow",

@@ -21,8 +21,10 @@ from bot.config.load import load
 from bot.domain.errors import SetupError
 from tests import postgres
 from tests.fakes import odd_server
-from tests.fakes.base import Limit, Server
+from tests.fakes.base import Server
 from tests.fakes.model import Call
+from tests.fakes.platform import Limit
+from tests.stories.logs import own_logging  # noqa: F401
 from tests.stories.talk import eventually
 from tests.stories.web import Api
 from tests.stories.world import HOUR, one_platform
@@ -119,8 +121,9 @@ async def test_metrics_count_the_work_and_name_nobody(new_team, world, http):
         "up mcp.wiki": 0,
     }
     assert {name: metrics[name] for name in expected} == expected
-    tokens = metrics["tokens_total input fake-model"], metrics["tokens_total output fake-model"]
-    assert metrics["dollars_total fake-model"] == pytest.approx((tokens[0] + 5 * tokens[1]) / 1e6)
+    tokens = sum(count for name, count in metrics.items() if name.startswith("tokens_total"))
+    price = tokens + 4 * metrics["tokens_total output fake-model"]
+    assert metrics["dollars_total fake-model"] == pytest.approx(price / 1e6) != 0
     assert not any(word in name for name in metrics for word in (team.ann.id, talk.place, "_by_ann", "bugs"))
     assert (await http.get("/readyz")).status_code == 200, "one MCP server does not take the bot out"
     assert (await http.get("/metrics", headers={"X-Forwarded-For": "127.0.0.1"})).status_code == 401
@@ -139,22 +142,10 @@ async def test_metrics_of_a_public_server_take_their_own_token(world, http):
     assert (await scrape(http, Authorization="Bearer a-token-for-the-scraper"))["up database"] == 1
 
 
-@pytest.fixture
-def own_logging():
-    root, bot = logging.getLogger(), logging.getLogger("bot")
-    handlers, levels = root.handlers[:], (root.level, bot.level)
-    yield
-    root.handlers = handlers
-    root.setLevel(levels[0])
-    bot.setLevel(levels[1])
-    logging.captureWarnings(False)
-
-
+@pytest.mark.usefixtures("own_logging")
 @one_platform
 @pytest.mark.parametrize("messages", [False, True])
-async def test_the_log_has_one_line_a_turn_and_no_secret(
-    new_team, world, capsys, monkeypatch, own_logging, messages
-):
+async def test_the_log_has_one_line_a_turn_and_no_secret(new_team, world, capsys, monkeypatch, messages):
     monkeypatch.setenv("OPENAI_API_KEY", secret := 'sk-"odd"-é-key')
     world.configure(telemetry={"log_messages": messages})
     log_to_stderr(load(world.file))

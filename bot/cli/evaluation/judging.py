@@ -39,7 +39,7 @@ def _wanted(wanted: Expected) -> str:
 
 
 def _paired(wanted: Sequence[Expected], calls: Sequence[Call]) -> dict[int, int]:
-    """For as many calls as can be, the one expectation that each meets. A loose one makes way for a strict."""
+    """The expectation that each call meets, for as many as can be. A loose one makes way for a strict one."""
     paired: dict[int, int] = {}
 
     def pair(number: int, tried: set[int]) -> bool:

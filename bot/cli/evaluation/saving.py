@@ -1,14 +1,16 @@
 """A real conversation, written as a case."""
 
+import json
+import re
 from typing import Any
 
-import tomlkit
 from sqlalchemy import Connection
 
 from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.messages import Reply, Said, ToolResult
 from bot.domain.people import Tier
+from bot.domain.text import storable
 from bot.store import actions, browsing, log
 from bot.store.conversations import Conversation
 from bot.store.database import database_of
@@ -18,7 +20,8 @@ HEADING = (
     "# From conversation {id}. Check the clearance, and remove what should not be shared.\n"
     "# args must match exactly: move the words that matter in free text to contains."
 )
-_ALL = 2**31
+_ALL = 2**31 - 1
+_BARE = re.compile(r"[A-Za-z0-9_-]+")
 Table = dict[str, Any]
 
 
@@ -37,7 +40,7 @@ def as_case(settings: Settings, id: int) -> str:
         "name": found.title or f"Conversation {id}",
         "tier": tier,
         "clearance": str(_clearance(settings, found, min(Tier[m["tier"].upper()] for m in messages))),
-        **({"persona": persona} if persona in settings.personas else {}),
+        "persona": persona if persona in settings.personas else None,
     }
     tables = [HEADING.format(id=id), _written("case", case)]
     for message in messages:
@@ -79,26 +82,31 @@ def _clearance(settings: Settings, conversation: Conversation, lowest: Tier) -> 
 
 
 def _expected(call: Call) -> Table:
-    arguments = _value(call.arguments)
-    return {"tool": call.tool, **({"args": arguments} if arguments else {}), "decision": call.decision}
-
-
-def _value(value: Any) -> Any:
-    """On one line. TOML has no null, so a key that holds one, by itself or in a list, is left out."""
-    if isinstance(value, dict):
-        table = tomlkit.inline_table()
-        table.update({key: _value(part) for key, part in value.items() if not _is_null(part)})
-        return table
-    if isinstance(value, list):
-        array = tomlkit.array()
-        array.extend(map(_value, value))
-        return array
-    return value
-
-
-def _is_null(value: object) -> bool:
-    return value is None or (isinstance(value, list) and any(map(_is_null, value)))
+    return {"tool": call.tool, "args": call.arguments or None, "decision": call.decision}
 
 
 def _written(name: str, table: Table) -> str:
-    return f"[[{name}]]\n{tomlkit.dumps(table)}"
+    return "\n".join((f"[[{name}]]", *_pairs(table), ""))
+
+
+def _pairs(table: Table) -> list[str]:
+    """TOML has no null, so a key that holds one, by itself or in a list, is left out."""
+    return [
+        f"{key if _BARE.fullmatch(key) else _value(key)} = {_value(value)}"
+        for key, value in table.items()
+        if not _has_null(value)
+    ]
+
+
+def _has_null(value: object) -> bool:
+    return value is None or (isinstance(value, list) and any(map(_has_null, value)))
+
+
+def _value(value: object) -> str:
+    """On one line, with escapes for whatever a terminal or an editor would obey or hide."""
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_pairs(value))} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    text = storable(json.dumps(value, ensure_ascii=False))
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in text)
