@@ -17,6 +17,7 @@ from typing import Any
 
 from bot.config.settings import Settings
 from bot.conversations.interruption import Interruption
+from bot.domain.bounds import UNBOUNDED
 from bot.domain.people import Tier
 from bot.features.shell import Shell
 from bot.policy import Policy
@@ -39,11 +40,11 @@ async def measure(folder: Path) -> None:
     )
     shell = Shell(settings.shell, working_runner(settings, os.environ))
     turn: Any = SimpleNamespace(
-        workspace=Workspace(folder, 1),
+        workspace=Workspace(folder, 1, turn=1),
         policy=Policy(settings),
         interruption=Interruption(600),
         skills=NO_SKILLS,
-        record=SimpleNamespace(id=1),
+        info=SimpleNamespace(bounds=UNBOUNDED),
         audience=Tier.GUEST,
     )
 

@@ -9,7 +9,7 @@ import json
 import math
 import os
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from typing import BinaryIO
 
 DEEPEST = 64
 """A walk lists folders at this depth, and does not enter them."""
-_SHARED = "shared.jsonl"
+_NOTES = "written.jsonl"
 _GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EISDIR, errno.ENXIO)
 
 
@@ -147,23 +147,41 @@ def _remove_if_empty(name: str | Path, parent: int | None) -> None:
             raise
 
 
-def note_shared(data_dir: Path, conversation: int, stored: Iterable[str]) -> None:
-    """Files that the conversation wrote in a lasting workspace, so that they are erased with it."""
+def note_written(data_dir: Path, conversation: int, turn: int, stored: Iterable[str]) -> None:
+    """Files that a turn wrote, so that they are erased with it, also from a lasting workspace."""
     (folder := of_conversation(data_dir, conversation)).mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (folder / _SHARED).open("a") as notes:
-        notes.write("".join(f"\n{json.dumps(path)}" for path in stored))
+    with (folder / _NOTES).open("a") as notes:
+        notes.write(_lines((turn, path) for path in stored))
+
+
+def _lines(notes: Iterable[tuple[int, str]]) -> str:
+    return "".join(f"\n{json.dumps(note)}" for note in notes)
+
+
+def _erase_noted(data_dir: Path, conversation: int, turns: Collection[int] | None, before: float) -> None:
+    """The notes of what is gone go too, as a name can tell as much as its file."""
+    if not (file := of_conversation(data_dir, conversation) / _NOTES).exists():
+        return
+    notes = list[tuple[int, str]]()
+    for line in dict.fromkeys(file.read_text().splitlines()):
+        with suppress(ValueError):  # Torn by a crash.
+            notes.append(tuple(json.loads(line)))
+    for stored in {stored for turn, stored in notes if turns is None or turn in turns}:
+        unlink(data_dir, stored, before)
+    new = file.with_suffix(".new")
+    new.write_text(_lines(note for note in notes if os.path.lexists(data_dir / note[1])))
+    new.replace(file)
+
+
+def erase_turns(data_dir: Path, conversation: int, turns: Collection[int]) -> None:
+    """Each file that these turns wrote or changed, whoever has changed it since."""
+    _erase_noted(data_dir, conversation, turns, math.inf)
 
 
 def erase(data_dir: Path, conversation: int, before: float = math.inf) -> None:
     """A conversation's files, and those that it wrote in lasting workspaces. Or only the old ones."""
     folder = of_conversation(data_dir, conversation)
-    shared = set[str]()
-    with suppress(FileNotFoundError):
-        for line in (folder / _SHARED).read_text().splitlines():
-            with suppress(ValueError):  # Torn by a crash.
-                shared.add(json.loads(line))
-    for stored in shared:
-        unlink(data_dir, stored, before)
+    _erase_noted(data_dir, conversation, None, before)
     if before == math.inf:
         remove(folder)
         return
@@ -176,7 +194,7 @@ def erase(data_dir: Path, conversation: int, before: float = math.inf) -> None:
 def release(data_dir: Path, conversation: int, before: float) -> None:
     """Before a conversation expires. A lasting file that another has written since is now theirs."""
     erase(data_dir, conversation, before)
-    (of_conversation(data_dir, conversation) / _SHARED).unlink(missing_ok=True)
+    (of_conversation(data_dir, conversation) / _NOTES).unlink(missing_ok=True)
 
 
 def _written(status: os.stat_result) -> float:

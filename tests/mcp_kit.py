@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 from bot.config.settings import Settings
+from bot.domain.bounds import UNBOUNDED
 from bot.tools.mcp.servers import open_servers
 from bot.tools.tool import Use
 from bot.tools.workspace import Workspace
@@ -22,7 +23,8 @@ class Person:
 
     def __init__(self, folder, conversation=0, answers=()):
         self.workspace = Workspace(folder, conversation)
-        self.info = SimpleNamespace(conversation=conversation, speaker=SimpleNamespace(person="slack:U1"))
+        speaker = SimpleNamespace(person="slack:U1")
+        self.info = SimpleNamespace(conversation=conversation, speaker=speaker, bounds=UNBOUNDED)
         self.asked, self.thinking = [], asyncio.Event()
         self.answers, self.progress = asyncio.Queue(), asyncio.Queue()
         self.show_progress = self.progress.put_nowait

@@ -38,6 +38,7 @@ class Calls(Journal):
         super().__init__(start, services)
         conversation, persona = self.conversation, self.persona
         self._unknown = dict(call.split(":") for call in conversation.unknown_calls.split())
+        self.workspace = replace(self.workspace, turn=self.record.id)
         self.action = start.action
         self.attended = start.turn.purpose is not turns.Purpose.REPORT and within is None
         self.dry_run = self.bounds.dry_run or conversation.choices.dry_run
@@ -165,6 +166,8 @@ class Calls(Journal):
     def settle(self, settled: Settled) -> None:
         result, before, id = settled.result, self.checkpoint, self.conversation.id
         notices = before.notices
+        if result.outcome is Outcome.UNKNOWN:
+            result = replace(result, audience=self.audience_of(result.name))
         if result.outcome is Outcome.UNKNOWN and (warning := settled.notice):
             self.say(Post(warning))
         elif settled.notice and settled.notice not in notices:
@@ -196,6 +199,11 @@ class Calls(Journal):
         )
         if result.outcome is Outcome.UNKNOWN:
             self.skip_pending("Skipped, because the outcome of the call before it is unknown.")
+
+    def audience_of(self, name: str) -> Tier:
+        """That of a call with no result yet, which may have left its output in the workspace."""
+        tool = self.catalog.called(name)
+        return tool.rule_in(self.policy).audience if tool else Tier.GUEST
 
     def _keep(self, call_id: str, whole: str) -> None:
         self.write(lambda conn: log.keep_result(conn, self.conversation.id, call_id, whole))

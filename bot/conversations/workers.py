@@ -19,15 +19,18 @@ from bot.domain.chat import File, Post
 from bot.domain.messages import Entry, Finish, Note, Outcome, Reply, Said, Summary, ToolCall, ToolResult
 from bot.domain.model import ModelError, ModelRequest
 from bot.domain.people import Tier
-from bot.domain.tools import Effect, Output, ToolFailed
+from bot.domain.text import urls_in
+from bot.domain.tools import Artifact, Effect, Output, ToolFailed
 from bot.providers.models import PricedModel
 from bot.store.audit import Kind
 from bot.store.turns import Checkpoint, Delegated
 from bot.tools.builtins import WORDS
 from bot.tools.executor import Held
+from bot.tools.finding import FIND_TOOLS, USE_TOOL
 from bot.tools.scope import Settled
 from bot.tools.tool import Listed, Offer, Use, rule, takes
 
+MOST_PICTURES = 4
 _BRIEF = "You are a worker with a task from the assistant. Nobody can be asked. Answer with your findings."
 
 
@@ -47,6 +50,8 @@ class Worker(LiveTurn):
         self.interruption = parent.interruption.part(60 * services.settings.limits.worker_minutes)
         self.thinking, self.call_ids = parent.thinking, parent.call_ids
         self._whole: dict[str, str] = {}
+        self._results: list[ToolResult] = []
+        self._found: list[Artifact] = []
 
     async def ask(self, model: PricedModel, request: ModelRequest, tokens: Callable[[], int]) -> Reply:
         parent = self._parent
@@ -84,10 +89,7 @@ class Worker(LiveTurn):
         return self._parent.unknown_as(fingerprint)
 
     def remember(self, fingerprint: str, call_id: str, *, unknown: bool) -> None:
-        parent = self._parent
-        parent.remember(fingerprint, call_id, unknown=unknown)
-        writes = (replace(w, over=True) if w.call.id == call_id else w for w in parent.checkpoint.delegated)
-        parent.checkpoint = replace(parent.checkpoint, delegated=tuple(writes))
+        self._parent.remember(fingerprint, call_id, unknown=unknown)
 
     async def commit(self) -> None:
         await self._parent.commit()
@@ -95,18 +97,44 @@ class Worker(LiveTurn):
     async def begin(self, call: ToolCall, fingerprint: str, about: Mapping[str, Any] | None) -> None:
         self.interruption.check()
         parent = self._parent
-        parent.floor, parent.audience = min(parent.floor, self.floor), max(parent.audience, self.audience)
-        write = Delegated(self._id, replace(call, arguments=""), fingerprint, self.floor, self.audience)
+        audience = max(self.audience, self.audience_of(call.name))
+        parent.floor, parent.audience = min(parent.floor, self.floor), max(parent.audience, audience)
+        write = Delegated(self._id, replace(call, arguments=""), fingerprint, self.floor, audience)
         started = [self.audit(Kind.STARTED, call.id, call.name, about)] if about else []
         await parent.save(started, lambda point: replace(point, delegated=(*point.delegated, write)))
         self.checkpoint = replace(self.checkpoint, started=fingerprint)
 
     def settle(self, settled: Settled) -> None:
+        if not self.checkpoint.started:  # Nothing stored says yet who may see what a read has found.
+            self._found += settled.artifacts
+            settled = replace(settled, artifacts=())
         super().settle(settled)
+        self._results.append(settled.result)
         theirs, own = self._parent.checkpoint, self.checkpoint
         ran = (*theirs.ran, settled.ran) if settled.ran else theirs.ran
         notices = tuple(dict.fromkeys((*theirs.notices, *own.notices)))
-        self._parent.checkpoint = replace(theirs, ran=ran, notices=notices)
+        writes = tuple(
+            replace(w, over=True, trust=self.floor, audience=self.audience)
+            if w.call.id == settled.result.call_id
+            else w
+            for w in theirs.delegated
+        )
+        better_in_dm = theirs.better_in_dm or own.better_in_dm
+        self._parent.checkpoint = replace(
+            theirs, ran=ran, notices=notices, delegated=writes, better_in_dm=better_in_dm
+        )
+
+    def show_progress(self, text: str) -> None:
+        self._parent.show_progress(text)
+
+    def output(self, report: str, *, failed: bool) -> Output:
+        """With the last pictures that it saw, and the links that it quotes from pages."""
+        images = [image for result in self._results for image in result.images][-MOST_PICTURES:]
+        quoted = set(urls_in(report))
+        links = {link: None for result in self._results for link in result.links if link in quoted}
+        return Output(
+            report, self.floor, self.audience, tuple(images), tuple(links), tuple(self._found), failed
+        )
 
     def _keep(self, call_id: str, whole: str) -> None:
         self._whole[call_id] = whole
@@ -131,10 +159,12 @@ async def _delegate(use: Use) -> Output:
         text, failed = "The worker's model failed.", True
     if failed or not isinstance(worker.entries[-1], Reply) or worker.pending:
         text += _so_far(worker.checkpoint.ran)
-    return Output(text, worker.floor, worker.audience, failed=failed)
+    return worker.output(text, failed=failed)
 
 
 def _known(parent: LiveTurn, name: str) -> str:
+    if parent.catalog.searched and name in (FIND_TOOLS, USE_TOOL.name):
+        return "*.*"
     if tool := parent.catalog.called(name):
         return tool.name
     raise ToolFailed(f"There is no tool named {name}.")

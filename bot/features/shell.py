@@ -16,7 +16,7 @@ from bot.conversations.services import Services
 from bot.domain.checkup import Check, ok, warning
 from bot.domain.people import Tier
 from bot.domain.tools import Effect, Need, Output, ToolFailed, ToolRule
-from bot.tools.desk import ROOT, THREAD, Desk, Spot, explained
+from bot.tools.desk import ROOT, THREAD, Desk, Versions, explained
 from bot.tools.sandbox import running
 from bot.tools.sandbox.runner import NOBODY, Bind, Job, Runner, as_root
 from bot.tools.sandbox.running import Cut, Ran, Watch
@@ -36,7 +36,6 @@ _KILLED = {
     Cut.OUTPUT: f"Killed after {running.MOST_OUTPUT >> 20} MB of output",
 }
 _OVERFULL = "[The workspace is over its quota. No file can grow until some are deleted.]"
-Versions = dict[tuple[str, ...], tuple[int, int, int]]
 
 
 def _rule(shell: ShellSettings) -> ToolRule:
@@ -45,11 +44,6 @@ def _rule(shell: ShellSettings) -> ToolRule:
     if shell.mounts:
         return ToolRule(Effect.EGRESS, Tier.MEMBER, Tier.MEMBER, "if_untrusted", Need("requester"))
     return rule(Tier.MEMBER, Effect.LOCAL)
-
-
-def _versions(root: Path) -> Versions:
-    files = (found for found in folders.walk(root) if found.is_file)
-    return {file.parts: (file.stat.st_ino, file.stat.st_size, file.stat.st_mtime_ns) for file in files}
 
 
 def _hand_over(folder: Path) -> None:
@@ -70,11 +64,10 @@ def _prepare(desk: Desk) -> tuple[list[Bind], Versions, int]:
         binds.append(Bind(desk.workspace.own.absolute(), THREAD))
     for bind in binds:
         _hand_over(bind.source)
-    return binds, _versions(desk.root), desk.workspace.room()
+    return binds, desk.versions(), desk.workspace.room()
 
 
-def _result(ran: Ran, desk: Desk, before: Versions, turn: int) -> Output:
-    changed = [Spot(desk.root, file) for file, now in _versions(desk.root).items() if before.get(file) != now]
+def _result(ran: Ran, desk: Desk, before: Versions) -> Output:
     lines = [ran.output.removesuffix("\n")]
     if isinstance(ran.ending, Cut):
         lines.append(f"[{_KILLED[ran.ending]}, with all its processes. What it had written stays.]")
@@ -83,7 +76,7 @@ def _result(ran: Ran, desk: Desk, before: Versions, turn: int) -> Output:
     if desk.workspace.room() <= 0:
         lines.append(_OVERFULL)
     text, failed = "\n".join(filter(None, lines)), isinstance(ran.ending, Cut) and ran.ending is not Cut.STOP
-    return desk.output(Output(text or "[No output]", artifacts=desk.made(changed, turn), failed=failed))
+    return desk.output(Output(text or "[No output]", artifacts=desk.made_since(before), failed=failed))
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +109,7 @@ class Shell:
             overfull=lambda: workspace.room() < min(0, room),
         )
         ran = await running.run(self.runner, job, watch, use.page - _ROOM_FOR_NOTES)
-        return await asyncio.to_thread(_result, ran, desk, before, turn.record.id)
+        return await asyncio.to_thread(_result, ran, desk, before)
 
     def listed(self, settings: Settings) -> Listed:
         shell = self.settings

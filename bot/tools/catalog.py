@@ -55,7 +55,7 @@ class Catalog:
         return self._by_wire_name.get(name) or self._by_name.get(name)
 
     def named(self, name: str) -> Listed | None:
-        return self._by_name.get(name)
+        return (self._by_wire_name if name == finding.FIND_TOOLS else self._by_name).get(name)
 
     def report(self, settings: Settings, policy: Policy) -> None:
         """Tell the operator where the config and the servers do not meet."""

@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,6 +29,7 @@ _FAULTS = {
     errno.ENXIO: "That is not a regular file.",
 }
 _SET_ASIDE = "[The lasting workspace is not for all who can now read this place. This is the thread's own.]"
+Versions = dict[tuple[str, ...], tuple[int, int, int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +57,13 @@ def explained() -> Iterator[None]:
 
 @dataclass(frozen=True, slots=True)
 class Desk:
-    """Its methods block."""
+    """Its plain methods block."""
 
     workspace: Workspace
     root: Path
     set_aside: bool
+    borrowed: bool
+    """Whether it is another conversation's, whose trust floor this one does not have."""
 
     @classmethod
     async def of(cls, scope: Scope, *, writing: bool, brings: Tier = Tier.GUEST) -> "Desk":
@@ -71,15 +74,28 @@ class Desk:
             workspace = workspace.entered(await scope.clearance(), writer)
         with explained():
             root = await asyncio.to_thread(lambda: workspace.root)
-        return cls(workspace, root, workspace != scope.workspace)
+        return cls(workspace, root, workspace != scope.workspace, bool(scope.info.bounds.workspace))
 
     def output(self, output: Output) -> Output:
         """What comes from a lasting workspace was written in other conversations."""
+        if self.borrowed:
+            output = replace(output, trust=Trust.UNTRUSTED)
         if self.set_aside:
             return replace(output, text=f"{_SET_ASIDE}\n{output.text}")
         if not self.workspace.lasting:
             return output
         return replace(output, trust=Trust.UNTRUSTED, audience=max(output.audience, self.workspace.audience))
+
+    async def lend(self, run: Callable[[], Awaitable[Output]], *, writing: bool) -> Output:
+        """To another program, which works in `root` by itself."""
+        if not writing:
+            return self.output(await run())
+        before = await asyncio.to_thread(self.versions)
+        try:
+            output = await run()
+        finally:
+            made = await asyncio.to_thread(self.made_since, before)
+        return self.output(replace(output, artifacts=(*output.artifacts, *made)[:MOST_ARTIFACTS]))
 
     def spot(self, name: str) -> Spot:
         """A bare name means the conversation's own file, if it has one: that is how attachments are named."""
@@ -113,24 +129,28 @@ class Desk:
         finally:
             new.unlink(missing_ok=True)
 
-    def made(self, spots: Sequence[Spot], turn: int) -> tuple[Artifact, ...]:
+    def versions(self) -> Versions:
+        files = (found for found in folders.walk(self.root) if found.is_file)
+        return {file.parts: (file.stat.st_ino, file.stat.st_size, file.stat.st_mtime_ns) for file in files}
+
+    def made_since(self, before: Versions) -> tuple[Artifact, ...]:
+        return self.made([Spot(self.root, f) for f, now in self.versions().items() if before.get(f) != now])
+
+    def made(self, spots: Sequence[Spot]) -> tuple[Artifact, ...]:
         """Take note of files that a call wrote. The uppermost that are not hidden become artifacts."""
-        workspace = self.workspace
-        if workspace.lasting:
-            shared = (workspace.stored(s.folder / s.name) for s in spots if s.folder == self.root)
-            folders.note_shared(workspace.data_dir, workspace.conversation, shared)
+        self.workspace.note([spot.folder / spot.name for spot in spots])
         shown = [
             spot for spot in spots if not any(part.startswith((".", "__pycache__")) for part in spot.parts)
         ]
         shown.sort(key=lambda spot: (len(spot.parts), spot.parts))
-        return tuple(self._artifacts(shown[:MOST_ARTIFACTS], turn)) if shown else ()
+        return tuple(self._artifacts(shown[:MOST_ARTIFACTS])) if shown else ()
 
-    def _artifacts(self, spots: Sequence[Spot], turn: int) -> Iterator[Artifact]:
+    def _artifacts(self, spots: Sequence[Spot]) -> Iterator[Artifact]:
         """Nobody asked for these copies, so they leave half of the quota alone."""
         room = self.workspace.unshared.room() - (self.workspace.settings.megabytes << 20) // 2
         for spot in spots:
             kept = None
             with suppress(OSError), spot.open() as file:
                 if (size := os.fstat(file.fileno()).st_size) <= min(room, _LARGEST_COPY):
-                    kept, room = self.workspace.keep_version(spot.name, file, size, turn), room - size
+                    kept, room = self.workspace.keep_version(spot.name, file, size), room - size
             yield Artifact(spot.name, kept)

@@ -59,7 +59,7 @@ async def _read(use: Use, desk: Desk) -> Output:
 
 
 def _write(use: Use, desk: Desk) -> Output:
-    return _save(use, desk, desk.spot(use.arguments["name"]), use.arguments["text"])
+    return _save(desk, desk.spot(use.arguments["name"]), use.arguments["text"])
 
 
 def _edit(use: Use, desk: Desk) -> Output:
@@ -72,12 +72,12 @@ def _edit(use: Use, desk: Desk) -> Output:
         raise ToolFailed("Nothing was changed: `old` is not in the file. Read it, and copy the text exactly.")
     if text.find(old, first + 1) >= 0:
         raise ToolFailed("Nothing was changed: `old` is there more than once. Add the text around it.")
-    return _save(use, desk, spot, text.replace(old, new))
+    return _save(desk, spot, text.replace(old, new))
 
 
-def _save(use: Use, desk: Desk, spot: Spot, text: str) -> Output:
+def _save(desk: Desk, spot: Spot, text: str) -> Output:
     desk.write(spot, storable(text).encode())
-    return Output(f"Saved as {spot.name}.", artifacts=desk.made([spot], use.scope.info.id))
+    return Output(f"Saved as {spot.name}.", artifacts=desk.made([spot]))
 
 
 def _below(use: Use, desk: Desk) -> list[tuple[str, Spot, folders.Found]]:

@@ -35,4 +35,5 @@ async def digest(
         copy.unlink(missing_ok=True)
     if isinstance(found, Document):
         out = out.replace(await asyncio.to_thread(cached_text, workspace, name, content))
+    workspace.note([out])
     return found, out

@@ -19,10 +19,12 @@ class Selection:
     most_listed: int | None = None
 
     def has(self, tool: Listed) -> bool:
-        server, dot, _ = tool.name.partition(".")
-        on_lists = all(any(covers(pattern, tool.name) for pattern in listed) for listed in self.patterns)
-        from_server = not dot or self.servers is None or server in self.servers
-        return tool.offer in self.offers and (tool.basic or (on_lists and from_server))
+        return tool.offer in self.offers and (tool.basic or self.permits(tool.name))
+
+    def permits(self, name: str) -> bool:
+        server, dot, _ = name.partition(".")
+        on_lists = all(any(covers(pattern, name) for pattern in listed) for listed in self.patterns)
+        return on_lists and (not dot or self.servers is None or server in self.servers)
 
 
 EVERYTHING = Selection(frozenset(Offer))

@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -35,6 +36,8 @@ class Workspace:
     """The name of a folder that a persona keeps for the whole place, and that tools then work in."""
     settings: WorkspaceSettings = _DEFAULTS
     config_folder: Path = Path()
+    turn: int = 0
+    """Whose files it makes. 0 for attachments, which go with their message."""
 
     @property
     def _all_eras(self) -> Path:
@@ -61,7 +64,7 @@ class Workspace:
 
     @property
     def root(self) -> Path:
-        """Made on demand, with its seed files. Open what is in it only through `store.folders`."""
+        """Made on demand, with its seed files. Open what is in it only through `folders`."""
         root, seeded = self._base / "workspace", self._base / "seeded"
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not seeded.exists():
@@ -99,12 +102,19 @@ class Workspace:
         source = BytesIO(content) if isinstance(content, bytes) else content
         if (size := source.seek(0, os.SEEK_END)) > self.unshared.room():
             raise ToolFailed(FULL)
-        return self.stored(self._copy(name, source, size))
+        self.note([copy := self._copy(name, source, size)])
+        return self.stored(copy)
 
-    def keep_version(self, name: str, source: BinaryIO, size: int, turn: int) -> str:
+    def keep_version(self, name: str, source: BinaryIO, size: int) -> str:
         """Likewise, in place of any that the turn kept of that file before. The caller minds the quota."""
-        version = self._own("kept") / f"{turn}-{sha256(os.fsencode(name)).hexdigest()[:16]}"
+        version = self._own("kept") / f"{self.turn}-{sha256(os.fsencode(name)).hexdigest()[:16]}"
+        self.note([version])
         return self.stored(self._copy(name, source, size).replace(version))
+
+    def note(self, files: Sequence[Path]) -> None:
+        """That the turn wrote these, so that they are erased with it."""
+        if files and self.turn:
+            folders.note_written(self.data_dir, self.conversation, self.turn, map(self.stored, files))
 
     def _copy(self, name: str, source: BinaryIO, size: int) -> Path:
         """No more than `size`, as something may be appending to it."""

@@ -54,3 +54,11 @@ async def test_it_can_be_turned_off():
     async with scripted(fetch={"enabled": False}) as chat:
         await chat.say("Hello", "Hello.")
         assert "fetch" not in [tool.name for tool in chat.model.requests[0].tools]
+
+
+async def test_a_link_that_a_worker_quotes_from_a_page_needs_no_card(site):
+    page, guide, made_up = (f"{site.url}/docs/{name}" for name in ("page", "a_%28b%29", "mine"))
+    async with scripted(fetch=OWN) as chat:
+        worker = call("delegate", task="Read it"), fetch(page), f"See {guide}, and {made_up}."
+        asked = await chat.say(f"Read {page}", *worker, fetch(guide), fetch(made_up))
+        assert [held.arguments["url"] for held in asked.held] == [made_up]

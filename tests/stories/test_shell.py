@@ -262,3 +262,18 @@ async def test_a_container_is_started_locked_down_and_removed_on_stop(new_team, 
     assert [word for word in run if word.startswith("--mount")] == [mount]
     assert set(env) & set(world.env) == {"PATH"}
     assert removal[:2] == ["rm", "--force"] and f"--name={removal[-1]}" in slow
+
+
+@one_platform
+async def test_what_a_cut_off_command_copied_from_a_mount_stays_with_members(new_team, world):
+    (docs := world.folder / "docs").mkdir()
+    (docs / "pay.txt").write_text("salaries")
+    await world.start(shell={"mounts": {"docs": {"path": "docs"}}}, limits={"drain_seconds": 0.01})
+    talk = new_team.thread()
+    await talk.ask(new_team.ann, "Work", sh("cp /mnt/docs/pay.txt .; sleep 30"), "Cut off.")
+    await eventually(lambda: list(world.data.rglob("pay.txt")))
+    await world.restart()
+    await talk.shows("Cut off.")
+
+    await world.restart(places={new_team.fake.key(talk.place): {"clearance": "guest"}})
+    assert "no file" in (await results(new_team, Call("read_file", name="pay.txt"), talk=talk))[0]

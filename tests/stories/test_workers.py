@@ -1,7 +1,11 @@
 """`delegate`."""
 
+from base64 import b64encode
+
 from bot.domain import voice
+from bot.domain.voice import artifacts
 from tests.fakes.model import Call, Calls, Say, Stall
+from tests.mcp_kit import ODD, picture
 from tests.stories.world import one_platform
 
 pytestmark = one_platform
@@ -147,3 +151,26 @@ async def test_a_worker_that_takes_too_long_is_reported_to_its_parent(new_team, 
     await talk.ask(new_team.ann, "Go")
     await talk.shows("It timed out.")
     assert desk.results("parent") == ["The worker ran out of time."]
+
+
+async def test_what_a_workers_reads_found_comes_back_with_its_report_or_not_at_all(new_team, world):
+    await world.start(mcp={"odd": ODD}, tools={"odd.*": {"effect": "read"}})
+    content = [
+        {"type": "image", "data": b64encode(picture()).decode(), "mimeType": "image/png"},
+        {"type": "resource_link", "name": "salaries", "uri": "https://example.com/pay"},
+    ]
+    look, talk = Call("odd__answer", response={"result": {"content": content}}), new_team.thread()
+    desk = Desk(talk)
+    desk.parent(desk.worker("a", look, Stall(Say("Hm"))), desk.worker("b", look, "Red."), "It is red.")
+    await talk.ask(new_team.ann, "Look")
+    await talk.asked(3)
+    await talk.say(new_team.ann, "stop")
+    await talk.shows("Stopped")
+    await talk.say(new_team.ann, "!files")  # The thread holds nothing that would hide the list from guests.
+    await talk.shows(artifacts.NONE)
+
+    await talk.ask(new_team.ann, "Look again")
+    await talk.shows("It is red.")
+    assert desk.seen["parent"][-1].messages[-1].images
+    await talk.say(new_team.ann, "!files")
+    await talk.shows("salaries")

@@ -12,6 +12,8 @@ from bot.domain.people import Tier
 from bot.domain.voice import artifacts as words
 from bot.store.backup import backup, restore
 from bot.tools.workspace import Workspace
+from tests.audit.folder import on_disk
+from tests.cli.command import finished
 from tests.fakes.model import Call
 from tests.needs import need
 from tests.stories.test_files import picture
@@ -124,12 +126,12 @@ async def test_what_was_written_for_members_is_out_of_reach_once_guests_can_read
 
 
 def test_expiry_spares_a_lasting_file_that_was_written_since(tmp_path):
-    workspace = Workspace(tmp_path, 1, lasting="keeper").entered(Tier.MEMBER)
+    workspace = Workspace(tmp_path, 1, lasting="keeper", turn=1).entered(Tier.MEMBER)
     old, renewed = files = [workspace.root / name for name in ("old", "renewed")]
     for file in files:
         file.touch()
     os.utime(old, (0, 0))
-    folders.note_shared(tmp_path, 1, map(workspace.stored, files))
+    workspace.note(files)
     folders.release(tmp_path, 1, time.time() - 60)
     folders.erase(tmp_path, 1)
     assert list(workspace.root.iterdir()) == [renewed]
@@ -155,3 +157,17 @@ async def test_a_backup_takes_what_a_command_made_and_follows_no_link(team, worl
     restore(world.folder / "backup.zip", copy := world.folder / "copy")
     [file] = (path for path in copy.glob("files/1/0/workspace/**/*") if not path.is_dir())
     assert (file.name, file.read_text(), os.access(file, os.X_OK)) == ("run", "hi\n", True)
+
+
+@one_platform
+async def test_erasing_a_person_takes_the_files_of_their_turns_from_a_shared_thread(team, world):
+    talk = team.thread()
+    await talk.exchange(team.bob, "Note mine", write("bob.txt", "nougat"), "Noted.")
+    steps = write(".marzipan/a", "marzipan"), write("b", "marzipan"), Call("post_file", name="b")
+    await results(team, *steps, talk=talk)
+    await team.settled()
+    await finished(world.folder, "erase", team.ann.key, "--yes")
+    await team.settled()
+    assert not on_disk(world.data, "marzipan")
+    await talk.exchange(team.bob, "And mine?", read("bob.txt"), "Still there.")
+    assert talk.results[-1] == "nougat"

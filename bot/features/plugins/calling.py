@@ -6,17 +6,19 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 
 from bot.conversations.feature import turn_of
-from bot.domain.tools import Output, ToolCutOff, ToolFailed
+from bot.domain.tools import Effect, Output, ToolCutOff, ToolFailed
 from bot.features.plugins.signature import Signature
 from bot.features.plugins.storing import Access, ScopedStore
 from bot.features.plugins.threads import Threads
 from bot.plugin import Context, ToolMark
 from bot.store.plugin_values import Shelf
+from bot.tools.desk import Desk
 from bot.tools.tool import Listed, Screening, Use, digest
 
 log = logging.getLogger(__name__)
@@ -62,8 +64,15 @@ class PluginTool:
 
     async def _run(self, use: Use) -> Output:
         access, arguments = Access(turn_of(use)), self._bind(use)
-        if names := self._signature.contexts:
-            arguments |= dict.fromkeys(names, await self._context(use, access))
+        if not (names := self._signature.contexts):
+            return await self._output(arguments, access)
+        rule = self.listed.rule_in(use.scope.policy)
+        writing = rule.effect is not Effect.READ
+        desk = await Desk.of(use.scope, writing=writing, brings=rule.audience)
+        arguments |= dict.fromkeys(names, self._context(use, access, desk.root))
+        return await desk.lend(partial(self._output, arguments, access), writing=writing)
+
+    async def _output(self, arguments: dict[str, Any], access: Access) -> Output:
         try:
             async with asyncio.timeout(self._timeout):
                 text = await self._call(arguments)
@@ -75,9 +84,9 @@ class PluginTool:
             access.open = False
         return Output(text, access.trust, access.audience)
 
-    async def _context(self, use: Use, access: Access) -> Context:
+    def _context(self, use: Use, access: Access, folder: Path) -> Context:
         turn = turn_of(use)
-        conversation, folder = turn.conversation, await asyncio.to_thread(lambda: turn.workspace.root)
+        conversation = turn.conversation
         scopes = (f"conversation:{conversation.id}", f"place:{turn.place}", "global")
         stores = (ScopedStore(access, Shelf(self._plugin, scope)) for scope in scopes)
         # Some models number their calls, so an id alone may come again in a later context.
