@@ -137,9 +137,11 @@ class People:
         named = [person for need in needs if isinstance(need.who, tuple) for person in need.who]
         known = {person: self._listed.get(person, Tier.GUEST) for person in named}
         known |= await self._at_least(min(tiers)) if tiers else {}
-        speakers = {person: Speaker(person, "", tier) for person, tier in known.items()} | {
-            requester.person: requester
-        }
+        speakers = {person: Speaker(person, "", tier) for person, tier in known.items()}
+        # Bounds may have lowered the requester's tier, but not that of their vote.
+        speakers[requester.person] = max(
+            requester, speakers.get(requester.person, requester), key=lambda speaker: speaker.tier
+        )
         able = [
             person
             for person, speaker in speakers.items()

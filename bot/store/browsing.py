@@ -47,11 +47,10 @@ def latest(
     not_in: Collection[str] = (),
 ) -> list[Conversation]:
     """By activity and id. With a person, other people's DMs are left out."""
-    query = select(c.id).where(c.place.not_in(["", *not_in]))
+    query = select(c.id).where(or_(~c.direct, c.talker == person)) if person else select(c.id)
+    query = query.where(c.place.not_in(["", *not_in]))
     if before:
         query = query.where(c.active_at <= before[0], tuple_(c.active_at, c.id) < before)
-    if person:
-        query = query.where(or_(~c.direct, c.talker == person))
     if place:
         query = query.where(c.place == place)
     order = (c.active_at.desc(), c.id.desc())

@@ -108,7 +108,7 @@ async def test_a_message_steers_queues_interrupts_or_only_adds_context(api, new_
         *("Steered.", "Steered.", "Queued.")
     ]
 
-    for times, text in enumerate(("Instead.", None), 1):
+    for text in ("Instead.", None):
         gate = talk.gate()
         slow = await api.say(ann, talk, "Slowly", gate.call, wait=0)
         await gate.reached()
@@ -116,7 +116,7 @@ async def test_a_message_steers_queues_interrupts_or_only_adds_context(api, new_
             assert (await api.say(ann, talk, "No, this", text, mode="interrupt"))["text"] == text
         else:
             assert (await api.post(ann, f"/conversations/{slow['conversation']}/stop")).status_code == 204
-        assert (await api.outcome(ann, slow))["ending"] == "stopped", times
+        assert (await api.outcome(ann, slow))["ending"] == "stopped"
     assert (await api.post(ann, f"/conversations/{slow['conversation']}/stop")).status_code == 409
 
 
@@ -240,6 +240,20 @@ async def test_a_tool_call_meets_the_policy_and_a_busy_conversation_takes_only_r
     assert (file.text, file.headers["content-disposition"]) == (
         "second",
         "attachment; filename*=utf-8''b.txt",
+    )
+
+
+@one_platform
+async def test_a_demotion_hides_what_the_old_tier_saw(api, world, new_team):
+    ada, talk = new_team.ada, new_team.thread()
+    await world.restart(tools={"tracker.search": {"audience": "admin"}})
+    id = (await api.say(ada, talk, "Look", talk.search("pay"), "Found."))["conversation"]
+    await world.restart(people={"admin": []})
+    assert (await api.get(ada, "/me"))["tier"] == "member"
+    assert (await api.request(ada, "GET", f"/conversations/{id}/events")).status_code == 404
+    assert (
+        "another key"
+        in (await api.request(ada, "POST", "/conversations", json={"key": talk.tag, "text": "Again"})).text
     )
 
 
