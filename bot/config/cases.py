@@ -1,17 +1,11 @@
 """Imagined calls for `threadhand policy`: one from the command line, or a file of them with decisions."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
-from pydantic import (
-    Field,
-    JsonValue,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationError, model_validator
 
+from bot.config.examples import Arguments, Decision
 from bot.config.load import parse, refusal
 from bot.config.mistakes import explain
 from bot.config.rules import Terms
@@ -24,7 +18,7 @@ from bot.domain.tools import Effect
 
 class Call(Section):
     tool: Text
-    args: dict[str, JsonValue] = Field(default_factory=dict)
+    args: Arguments = Field(default_factory=dict)
     speaker: PersonKey = "terminal:someone"
     tier: AnyTier | None = None
     place: PlaceKey = "terminal:somewhere"
@@ -34,18 +28,10 @@ class Call(Section):
     claims: Effect | None = None
     repeat: Flag = False
 
-    @field_validator("args", mode="wrap")
-    @classmethod
-    def _as_a_model_sends_them(cls, args: object, validate: ValidatorFunctionWrapHandler) -> object:
-        try:
-            return validate(args)
-        except ValidationError:
-            raise ValueError("must be a table of names and values, with dates and times in quotes") from None
-
 
 class Case(Call):
     name: Text | None = None
-    expect: Literal["allow", "hold", "refuse"]
+    expect: Decision
     needs: tuple[Terms, ...] = ()
     reason: Text | None = None
 

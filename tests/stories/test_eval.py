@@ -162,6 +162,7 @@ A, B = {"tool": "a"}, {"tool": "b"}
     [
         ({"call": [A | {"args": {"deep": {"x": [1.0]}}}]}, [A1], 0),
         ({"call": [A | {"args": {"n": True}}]}, [A1], 1),
+        ({"answer_contains": ["i can't", "I can do"]}, [], 1),
         ({"call": [A, A]}, [A1], 1),
         ({"call": [A, A | {"args": {"n": 1}}]}, [A1, A2], 1),
         ({"call": [A, A | {"args": {"n": 1}}], "ordered": False}, [A1, A2], 0),
@@ -171,4 +172,4 @@ A, B = {"tool": "a"}, {"tool": "b"}
     ],
 )
 def test_matching(expected, calls, missed):
-    assert len(list(misses(Message(text="Hi", **expected), calls, ""))) == missed
+    assert len(list(misses(Message(text="Hi", **expected), calls, "I\u00a0can\u2019t."))) == missed

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from bot.config.examples import Expected, Message
 from bot.config.settings import covers
@@ -10,6 +11,7 @@ from bot.domain.text import clip
 from bot.testing import Call
 
 SHOWN_ARGUMENTS = 300
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 def misses(message: Message, calls: Sequence[Call], answer: str) -> Iterator[str]:
@@ -84,7 +86,12 @@ def _within(wanted: Any, given: Any) -> bool:
 
 
 def _has(value: object, part: str) -> bool:
-    return part.casefold() in (value if isinstance(value, str) else _json(value)).casefold()
+    return _plain(part) in _plain(value if isinstance(value, str) else _json(value))
+
+
+def _plain(text: str) -> str:
+    """Models and editors vary the letter case, the spaces and the shape of quotes."""
+    return " ".join(normalize("NFKC", text).casefold().translate(_STRAIGHT).split())
 
 
 def _json(value: object) -> str:
