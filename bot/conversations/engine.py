@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import Connection
+
 from bot.conversations import controls, home, intake
 from bot.conversations.catch_up import CatchUp
 from bot.conversations.runner import Runner
@@ -32,6 +34,7 @@ class Engine:
         self._signs = Signs(services)
         self._runner = self._new_runner()
         self._sender = self._new_sender()
+        self._sender.on_undelivered = self._undelivered
         self._catch_up = CatchUp(services, self.receive)
         self._controls: Workers[int] = Workers("control", partial(controls.handle, services))
         self._busy: list[Workers[Any]] = [
@@ -48,6 +51,11 @@ class Engine:
     def _new_sender(self) -> Sender:
         s = self._services
         return Sender(s.db, s.connections, s.pacer, s.settings.data_dir, s.now)
+
+    def _undelivered(self, conn: Connection, conversation: int, written_at: float) -> None:
+        for feature in self._services.features:
+            if feature.undelivered:
+                feature.undelivered(conn, self._services, conversation, written_at)
 
     async def recover(self) -> None:
         """Take up what the last process left unfinished. Call before any channel runs."""

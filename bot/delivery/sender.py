@@ -47,6 +47,8 @@ class Sender:
         self._now = now
         self._doubts: dict[str, _Doubt] = {}
         self.lanes: Workers[PostDue] = Workers("delivery", self._drain)
+        self.on_undelivered: Callable[[Connection, int, float], None] = lambda *_: None
+        """Gets the conversation, and when the post was written."""
 
     async def recover(self) -> None:
         """Call before any platform connects. Calling again only costs a look for each waiting post."""
@@ -136,7 +138,13 @@ class Sender:
     def _give_up(self, lane: PostDue, due: Due, reason: str) -> Record:
         log.error("A post to %s was not delivered: %s", lane.recipient or f"{due.place}/{due.thread}", reason)
         now = self._now()
-        return lambda conn: _failed(conn, lane, due, reason, now)
+
+        def record(conn: Connection) -> None:
+            _failed(conn, lane, due, reason, now)
+            if due.post and not (due.is_progress or lane.recipient or due.post.text == voice.UNDELIVERED):
+                self.on_undelivered(conn, lane.conversation, due.created_at)
+
+        return record
 
 
 async def _replaces(channel: Channel, draft: MessageRef, answer: Post) -> bool:

@@ -14,6 +14,9 @@ from bot.store import log
 from bot.store.shared import leases
 from bot.store.shared.leases import Lease
 
+HANDICAP_SECONDS, MOST_HANDICAP_SECONDS = 0.002, 0.1
+"""A replica waits that long for each turn that it is running, so that a less busy one gets there first."""
+
 
 class SharedRunner(Runner):
     def __init__(self, services: Services, signs: Signs, member: Member) -> None:
@@ -23,6 +26,8 @@ class SharedRunner(Runner):
 
     async def _use_slot(self, step: Waiting, woken: asyncio.Event) -> bool:
         id = step.conversation.id
+        if self._member.replicas > 1:
+            await asyncio.sleep(min(len(self._live) * HANDICAP_SECONDS, MOST_HANDICAP_SECONDS))
         if not (self._open and (claimed := await self._services.db.run(self._claim, id))):
             return False
         lease, fresh = claimed
