@@ -1,4 +1,4 @@
-"""1,000 Slack turns at once on a slow model. Exits with 1 if the event loop or an acknowledgement is too late."""
+"""1,000 Slack turns at once on a slow model. Exits with 1 if the loop or an acknowledgement is late."""
 
 import asyncio
 import gc
@@ -73,7 +73,8 @@ async def measure(folder, options):
         lags = [1000 * lag for lag in (await probe.read(process))["lags"]]
         assert not envelopes and len(envelopes.waits) >= options.turns
     name, cuts = f"{options.turns:,} turns in flight", quantiles(lags, n=100)
-    detail = f"median {cuts[49]:.1f} ms, longest {max(lags):.0f} ms; the bot {busy:.0%} busy, in {megabytes:.0f} MB"
+    detail = f"median {cuts[49]:.1f} ms, longest {max(lags):.0f} ms"
+    detail += f"; the bot {busy:.0%} busy, in {megabytes:.0f} MB"
     events = f"{len(envelopes.waits):,} events, for {options.rate:g} mentions a second"
     return [
         Figure(f"Event loop's lag at p99, {name}", cuts[98], 50, " ms", detail),

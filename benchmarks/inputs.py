@@ -6,7 +6,7 @@ import re
 
 chance = random.Random(10)
 _SYLLABLES = [c + v for c in "bdfgklmnprstvz" for v in "aeiou"]
-_OTHERS = ["größe", "déjà", "niño", "задача", "συν", "発表", "배포", "2031", "v42", "Q3"]
+_OTHERS = ["größe", "déjà", "niño", "задача", "λέξη", "発表", "배포", "2031", "v42", "Q3"]
 _WORDS = ["".join(chance.choices(_SYLLABLES, k=chance.randint(1, 4))) for _ in range(5000)]
 _WORDS[20:420:40] = _OTHERS
 _ZIPF = list(itertools.accumulate(1 / rank for rank in range(2, len(_WORDS) + 2)))

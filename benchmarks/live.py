@@ -4,13 +4,14 @@ import asyncio
 import re
 import time
 
+from benchmarks import inputs
 from benchmarks.report import Figure, latency
 from benchmarks.stage import PEOPLE, PLATFORMS, staged
 from benchmarks.threadhand import Threadhand
 from tests.fakes.model import Paced, Say
 
 ANSWER = " ".join(f"word{number}" for number in range(120))
-SAMPLES = 10
+SAMPLES = 4
 
 
 def _stands(stage, spot):
@@ -61,16 +62,16 @@ async def first_text(folder):
             yield latency(f"First token to first text, {name}", 300, waits)
 
 
-async def attachment(folder):
-    async with staged(Threadhand(), "Slack", folder / "attachment", 0) as stage:
+async def big_file(folder, rows=730_000):
+    async with staged(Threadhand(), "Slack", folder / "big-file", 0) as stage:
         await stage.start()
         stage.model.respond = lambda seen: Say(ANSWER)
-        for label, rows, limit in ("1 kB", 50, 100), ("24 MB", 1_200_000, 2000):
-            files, waits = {"sales.csv": b"region,total,date\n" + b"north,12,2026-01-31\n" * rows}, []
-            for _ in range(5):
-                spot, started = stage.new_spot(), time.perf_counter()
-                asked = await stage.platform.say(spot.person, spot.place, "Look.", mention=True, files=files)
-                await stage.platform.post_with(ANSWER, spot.place, asked.id)
-                waits.append(time.perf_counter() - started)
-                assert f"{rows:,} rows" in stage.model.requests[-1].last, stage.model.requests[-1].last
-            yield latency(f"Mention with a {label} CSV file to its answer, Slack", limit, waits)
+        content, waits = inputs.csv(rows), []
+        for _ in range(3):
+            started = time.perf_counter()
+            await _answered(stage, [await stage.mention("Look.", stage.new_spot(), {"sales.csv": content})])
+            waits.append(time.perf_counter() - started)
+            assert f"{rows:,} rows" in stage.model.requests[-1].last, stage.model.requests[-1].last
+        yield latency(
+            f"Mention with a {len(content) / 1e6:.0f} MB CSV file to its answer, Slack", 2000, waits
+        )

@@ -1,50 +1,43 @@
-"""The rival: its environment and its config."""
+"""nanobot: its environment and its config."""
 
 import json
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.process import CACHE, Process
+from benchmarks import rivals
+from benchmarks.process import CACHE
 from benchmarks.threadhand import TRACKER
 
 VERSION = "0.5.0"
 HOME = CACHE / f"nanobot-{VERSION}"
-PYTHON = HOME / "bin" / "python"
 VOCABULARY = HOME / "tiktoken" / "9b5ad71b2ce5302211f9c61530b329a4922fc6a4"
 """tiktoken's name for cl100k_base, which it would download. It checks the file's hash."""
-
-
-def install():
-    if VOCABULARY.exists():
-        return
-    pip = ["uv", "pip", "install", "--quiet", "--no-config", "--compile-bytecode", "--python", PYTHON]
-    subprocess.run(["uv", "venv", "--quiet", "--clear", "--python", sys.executable, HOME], check=True)
-    packages = [f"nanobot-ai=={VERSION}", "aiohttp", "slack-sdk", "slackify-markdown", "discord.py"]
-    subprocess.run([*pip, *packages], check=True)
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([*pip, "--no-deps", "--target", folder, "litellm==1.115.1"], check=True)
-        VOCABULARY.parent.mkdir()
-        shutil.copy(next(Path(folder).rglob(VOCABULARY.name)), VOCABULARY)
 
 
 class Nanobot:
     name = "nanobot"
     search = "mcp_tracker_search"
+    slow = False
     opens_threads = False
     """On Discord, that is."""
+
+    def install(self):
+        if VOCABULARY.exists():
+            return
+        rivals.install(
+            HOME, f"nanobot-ai=={VERSION}", "aiohttp", "slack-sdk", "slackify-markdown", "discord.py"
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            rivals.pip(HOME, "--no-deps", "--target", folder, "litellm==1.115.1")
+            VOCABULARY.parent.mkdir()
+            shutil.copy(next(Path(folder).rglob(VOCABULARY.name)), VOCABULARY)
 
     def launch(self, stage):
         platform, file = stage.platform, stage.folder / "config.json"
         file.write_text(json.dumps(_config(stage.folder, platform, stage.model), indent=2))
-        env = {"TIKTOKEN_CACHE_DIR": str(VOCABULARY.parent), f"{platform.name.upper()}_API": platform.api_url}
-        if platform.name == "discord":
-            env["DISCORD_GATEWAY"] = platform.gateway_url
-        launcher = Path(__file__).with_name("nanobot_launcher.py")
-        command = [PYTHON, "-P", launcher, "gateway", "--foreground", "--config", file]
-        return Process(command, stage.folder, env)
+        env = {"TIKTOKEN_CACHE_DIR": str(VOCABULARY.parent)}
+        return rivals.launch(HOME, stage, env, "nanobot", "gateway", "--foreground", "--config", file)
 
     def ready(self, platform):
         """On Discord it drops its answers until it has registered its slash commands."""

@@ -1,8 +1,7 @@
-"""One Threadhand process that serves Slack, Discord and HTTP, with a model that follows a plan for each tag."""
+"""One Threadhand process that serves Slack, Discord and HTTP, with a model that follows plans."""
 
 import asyncio
 import itertools
-import socket
 import sys
 import time
 from collections import deque
@@ -12,11 +11,11 @@ from dataclasses import dataclass, field
 import aiohttp
 
 from benchmarks import inputs, probe, threadhand
-from benchmarks.process import Process
+from benchmarks.process import Process, free_address
 from benchmarks.stage import PEOPLE, PLATFORMS, TOPIC, UNLIMITED, Stage
 from benchmarks.tracker_log import TrackerLog
 from bot.agent import compaction
-from bot.store import tokens
+from bot.store import console, tokens
 from bot.store.database import beside_engine
 from tests.fakes.model import FakeModel, Say
 
@@ -65,13 +64,9 @@ class Director:
         return step
 
 
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        return f"127.0.0.1:{taken.getsockname()[1]}"
-
-
 class Office:
-    def __init__(self, folder, model, platforms, tracker):
+    def __init__(self, folder, model, platforms, tracker, stack):
+        self.stack = stack
         self.folder, self.model, self.tracker = folder, model, tracker
         bot = threadhand.Threadhand()
         self.stages = {name: Stage(bot, folder, fake, model, PEOPLE) for name, fake in platforms.items()}
@@ -80,8 +75,12 @@ class Office:
         self.narrow = {(fake, scale): fake.add_channel() for fake in platforms.values() for scale in WINDOWS}
         self.config = folder / "threadhand.toml"
         self.env = threadhand.tokens(model, *platforms.values())
-        self.prepared = {}
-        """What scenes have set up once."""
+        self._prepared = {}
+
+    async def once(self, key, prepare):
+        if key not in self._prepared:
+            self._prepared[key] = asyncio.ensure_future(prepare())
+        return await self._prepared[key]
 
     def _settings(self):
         owners = {stage.platform: stage.owner for stage in self.stages.values()}
@@ -108,14 +107,21 @@ class Office:
 
         return await asyncio.to_thread(run)
 
-    async def sign_in(self, stack):
+    async def sign_in(self):
         """Make `web` a client with the owner's token."""
         slack = self.stages["Slack"]
         self.owner = slack.platform.key(slack.owner)
         _, secret = await self.store(tokens.create, self.owner, "", time.time())
         headers = {"Authorization": f"Bearer {secret}"}
-        web = aiohttp.ClientSession(f"http://{self.address}", headers=headers, raise_for_status=True)
-        self.web = await stack.enter_async_context(web)
+        links = aiohttp.TCPConnector(keepalive_timeout=2)  # The server closes an idle one after 5 s.
+        options = {"connector": links, "headers": headers, "cookie_jar": aiohttp.CookieJar(unsafe=True)}
+        web = aiohttp.ClientSession(f"http://{self.address}", raise_for_status=True, **options)
+        self.web = await self.stack.enter_async_context(web)
+
+    async def visit(self):
+        """Sign `web` in to the console too."""
+        link = await self.store(console.new_link, self.owner, time.time())
+        await self.web.post(link, headers={"Origin": f"http://{self.address}"})
 
 
 @asynccontextmanager
@@ -127,10 +133,10 @@ async def opened(folder, probed=False, settings=""):
             "price = { input = 0.01, output = 0.05 }\n"  # Or a long run would use up the day's budget.
         )
         fakes = {name: await stack.enter_async_context(make(UNLIMITED)) for name, make in PLATFORMS.items()}
-        office = Office(folder, model, fakes, stack.enter_context(TrackerLog(folder / "tracker.log")))
+        office = Office(folder, model, fakes, stack.enter_context(TrackerLog(folder / "tracker.log")), stack)
         office.launch(probed, settings)
         stack.push_async_callback(office.process.stop)
         await office.process.until(lambda: all(fake.online for fake in fakes.values()))
-        await office.sign_in(stack)
+        await office.sign_in()
         yield office
         assert not any(fake.violations for fake in (model, *fakes.values()))

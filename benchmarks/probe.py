@@ -1,4 +1,4 @@
-"""Runs `threadhand` with an observer in its event loop, which writes a line to probe.jsonl at each SIGUSR1."""
+"""Runs `threadhand` with an observer in its event loop, which writes to probe.json at each SIGUSR1."""
 
 import asyncio
 import gc
@@ -8,31 +8,37 @@ import time
 from collections import Counter
 from pathlib import Path
 
-FILE = "probe.jsonl"
+FILE = "probe.json"
 TICK = 0.01
 
 
 class Observer:
     def __init__(self):
-        self._lags, self._timer = [], None
+        self._lags, self._work, self._timer = [], 0, None
 
-    def _tick(self, due=None):
-        now = time.perf_counter()
+    def _tick(self, due=None, spent=None):
+        now, cpu = time.perf_counter(), time.thread_time()
         if due:
+            self._work = max(self._work, cpu - spent)
             # A stall delays every tick that fell in it, not only the first.
             late = max(0, now - due)
             self._lags += [late - missed * TICK for missed in range(int(late / TICK) + 1)]
-        self._timer = asyncio.get_running_loop().call_later(TICK, self._tick, now + TICK)
+        self._timer = asyncio.get_running_loop().call_later(TICK, self._tick, now + TICK, cpu)
 
     def report(self):
-        """The lags are those since the last report."""
+        """Since the last report: the lags, and the most CPU that the loop used between two ticks."""
         if self._timer:
             self._timer.cancel()
         objects = Counter(type(thing).__qualname__ for thing in gc.get_objects())
-        found = {"tasks": len(asyncio.all_tasks()), "lags": self._lags, "objects": objects}
+        found = {
+            "tasks": len(asyncio.all_tasks()),
+            "lags": self._lags,
+            "work": self._work,
+            "objects": objects,
+        }
         with Path(FILE).open("a") as file:
             print(json.dumps(found), file=file)
-        self._lags = []
+        self._lags, self._work = [], 0
         self._tick()
 
 

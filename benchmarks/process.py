@@ -5,6 +5,7 @@ import ctypes
 import os
 import re
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -28,6 +29,11 @@ def scratch():
     shutil.rmtree(folder)
 
 
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return f"127.0.0.1:{taken.getsockname()[1]}"
+
+
 def bare_environment(home):
     """No key, token or proxy of the real environment gets through."""
     return {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
@@ -42,15 +48,20 @@ def cpu_seconds(pid):
 
 
 class Process:
-    def __init__(self, command, folder, env):
+    def __init__(self, command, folder, env, **streams):
         self.log = folder / "output.log"
         with self.log.open("a") as output:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output} | streams
             self._child = subprocess.Popen(command, cwd=folder, env=bare_environment(folder) | env, **streams)
         self.pid = self._child.pid
 
     def cpu(self):
         return cpu_seconds(self.pid)
+
+    def cpu_with_helpers(self):
+        """With its children that have ended, such as a sandbox or a parser. Those count in steps of 10 ms."""
+        ticks = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+        return self.cpu() + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
     def children_cpu(self):
         lists = Path(f"/proc/{self.pid}/task").glob("*/children")

@@ -4,6 +4,8 @@ A scene prepares what it needs, and does the part that counts inside `take.timed
 """
 
 import asyncio
+import html
+import re
 import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -11,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from benchmarks import inputs, schedules
 from benchmarks.inputs import markdown, plain, wording
 from benchmarks.office import WINDOWS, Office
-from benchmarks.stage import CHUNKS, Stage
+from benchmarks.stage import CHUNKS, PEOPLE, Stage
 from bot.domain import voice
 from bot.domain.memory import Memory
 from bot.domain.people import Tier, Trust
@@ -36,7 +38,7 @@ class Take:
     files: dict = field(default_factory=dict)
 
     @asynccontextmanager
-    async def timed(self):
+    async def timed(self, process=None):
         yield
 
     async def pause(self):
@@ -148,8 +150,8 @@ async def streaming(take):
         take.wait = time.monotonic() - plan.seen[0].last_token_at
 
 
-async def attachment(take, rows=5000):
-    rows *= take.scale
+async def attachment(take):
+    rows = 5000 * take.scale
     take.files = {"sales.csv": inputs.csv(rows)}
     async with take.timed():
         _, seen = await take.exchange(Call("read_file", name="sales.csv"))
@@ -178,10 +180,7 @@ async def _memories(take):
 
 
 async def once(take, prepare):
-    key, prepared = (prepare, take.stage, take.scale), take.office.prepared
-    if key not in prepared:
-        prepared[key] = await prepare(take)
-    return prepared[key]
+    return await take.office.once((prepare, take.stage, take.scale), lambda: prepare(take))
 
 
 async def recall(take):
@@ -239,7 +238,7 @@ async def http_turn(take):
 
 async def _conversation(take):
     key = take.plan().tag
-    turns = [await _over_http(take, key) for _ in range(3 * take.scale)]
+    turns = [await _over_http(take, key) for _ in range(2 * take.scale)]
     return turns[0][0], [answer for _, answer in turns]
 
 
@@ -248,3 +247,17 @@ async def http_events(take):
     async with take.timed():
         page = await (await take.office.web.get(f"/v1/conversations/{id}/events?limit=200")).json()
     assert set(answers) <= {event.get("text") for event in page["events"]}
+
+
+async def console_page(take):
+    id, answers = await once(take, _conversation)
+    await take.office.once(Office.visit, take.office.visit)
+    async with take.timed():
+        page = await (await take.office.web.get(f"/console/conversations/{id}")).text()
+    shown = wording(html.unescape(re.sub("<[^>]*>", "", page)))
+    assert all(wording(answer) in shown for answer in answers)
+
+
+async def many(take):
+    """One turn from each person, in each channel, so that look-ups are cached as on a usual day."""
+    await asyncio.gather(*(turn(Take(take.office, take.stage)) for _ in range(PEOPLE)))

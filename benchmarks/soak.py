@@ -1,4 +1,4 @@
-"""Every feature, over and over, in one process. Exits with 1 unless memory, tasks and file handles stay flat."""
+"""The features, over and over. Exits with 1 unless memory, tasks and file handles stay flat."""
 
 import asyncio
 import gc

@@ -19,6 +19,8 @@ PLATFORMS = {
 }
 PEOPLE = 50
 CHUNKS = 60
+UNSERVED = "assistant.threads.setStatus: unknown_method"
+"""Hermes Agent calls it, and goes on when the fake refuses."""
 TOPIC = re.compile(r"topic\d{6}")
 
 
@@ -105,7 +107,7 @@ class Stage:
     def check(self, turn):
         """Returns the time of the turn's first model request."""
         requests = self._requests.pop(turn.topic)
-        violations = self.platform.violations + self.model.violations
+        violations = [v for v in self.platform.violations + self.model.violations if UNSERVED not in v]
         if len(requests) != 2 or self._answers(turn) != 1 or violations:
             found = f"{len(requests)} model requests, {self._answers(turn)} answers, {violations=}"
             raise AssertionError(f"{self.bot.name} got {turn} wrong: {found}")

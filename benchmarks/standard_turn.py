@@ -1,9 +1,6 @@
-"""The standard turn through Slack and Discord: Threadhand beside nanobot, interleaved in one run."""
+"""The standard turn through Slack and Discord: Threadhand beside two rivals and the floor, in one run."""
 
 import gc
-import os
-import socket
-import subprocess
 import sys
 import time
 from argparse import ArgumentParser
@@ -14,7 +11,10 @@ from statistics import mean, median
 
 import uvloop
 
-from benchmarks import nanobot, profiling, report
+from benchmarks import chart, profiling, report, rivals
+from benchmarks.floor import Floor
+from benchmarks.hermes import Hermes
+from benchmarks.nanobot import Nanobot
 from benchmarks.process import scratch
 from benchmarks.stage import PEOPLE, PLATFORMS, staged
 from benchmarks.threadhand import Threadhand
@@ -29,28 +29,35 @@ TARGETS = {CPU: (1 / 3, 1 / 5), WAIT: (1 / 3, 1 / 5), RATE: (3, 6), MEMORY: (1, 
 """The least and the goal, as Threadhand's figure over nanobot's."""
 BURST = ("Bot's CPU per turn, ms", "Bot busy, %", "Fakes busy, %", "MCP server busy, %")
 SINGLES = 20
-BOTS = {"threadhand": Threadhand, "nanobot": nanobot.Nanobot}
+SLOW_SINGLES, SLOW_BURST = 2, 10
+"""A slow bot plays fewer single turns, and one small burst."""
+BOTS = {"floor": Floor, "threadhand": Threadhand, "nanobot": Nanobot, "hermes": Hermes}
+RIVALS = ("nanobot", "hermes")
 
 
 async def singles(stage, figures):
-    costs, waits = zip(*[await stage.timed() for _ in range(SINGLES)], strict=True)
+    count = SLOW_SINGLES if stage.bot.slow else SINGLES
+    costs, waits = zip(*[await stage.timed() for _ in range(count)], strict=True)
     figures[CPU].append(1000 * mean(costs))  # A mean, so that collections and checkpoints count.
     figures[WAIT] += [1000 * wait for wait in waits]
 
 
 async def burst(stage, figures):
+    if stage.bot.slow and figures[RATE]:
+        return
+    count = SLOW_BURST if stage.bot.slow else PEOPLE
     clocks = (time.perf_counter, stage.process.cpu, time.process_time, stage.process.children_cpu)
     before = [clock() for clock in clocks]
-    turns = [await stage.ask() for _ in range(PEOPLE)]
+    turns = [await stage.ask() for _ in range(count)]
     await stage.answered(turns)
     elapsed, *busy = [clock() - start for clock, start in zip(clocks, before, strict=True)]
     await stage.process.settle()
     for turn in turns:
         stage.check(turn)
-    cost = 1000 * (stage.process.cpu() - before[1]) / PEOPLE
+    cost = 1000 * (stage.process.cpu() - before[1]) / count
     for name, value in zip(BURST, [cost, *(100 * seconds / elapsed for seconds in busy)], strict=True):
         figures[name].append(value)
-    figures[RATE].append(PEOPLE / elapsed)
+    figures[RATE].append(count / elapsed)
     figures[MEMORY].append(stage.process.megabytes())
 
 
@@ -65,7 +72,8 @@ async def measure(options, folder):
                 stage = await stack.enter_async_context(staged(bot, platform, where, turns, options.trickle))
                 await stage.start()
                 await stage.timed()
-                await burst(stage, defaultdict(list))
+                if not bot.slow:
+                    await burst(stage, defaultdict(list))
                 await singles(stage, defaultdict(list))
                 stages[platform, bot.name] = stage
                 if options.profile:
@@ -93,31 +101,22 @@ def comparison(medians, platforms):
     return report.table(["", "Platform", "Threadhand", "nanobot", "Ratio", "Least", "Goal"], rows)
 
 
-def listing(medians, title, names):
-    rows = [[name, *(f"{figures[name]:.1f}" for figures in medians.values())] for name in names]
-    return report.table([title, *(f"{bot}, {platform}" for platform, bot in medians)], rows)
-
-
-def isolate():
-    """Run again in a network namespace that has only loopback."""
-    if [name for _, name in socket.if_nameindex()] == ["lo"] and "BENCHMARK_ISOLATED" in os.environ:
-        return
-    inside = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    env = {**os.environ, "BENCHMARK_ISOLATED": "1", "PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
-    if "BENCHMARK_ISOLATED" in os.environ or subprocess.run([*inside, "true"], env=env).returncode:
-        sys.exit(
-            "nanobot runs only in a loopback-only network namespace, which takes `unshare -rn` and `ip`."
-        )
-    os.execvpe(inside[0], [*inside, *sys.orig_argv], env)
+def listing(medians, names):
+    rows = [
+        [bot, platform, *(f"{found[name]:,.1f}" for name in names)]
+        for (platform, bot), found in medians.items()
+    ]
+    return report.table(["", "Platform", *names], rows)
 
 
 def parse():
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--platforms", nargs="+", choices=PLATFORMS, default=list(PLATFORMS))
     parser.add_argument("--bots", nargs="+", choices=BOTS, default=list(BOTS))
     parser.add_argument("--trickle", action="store_true", help="write each chunk of a stream by itself")
     parser.add_argument("--profile", type=Path, metavar="FOLDER", help="run Threadhand alone, under py-spy")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the figures as SVG")
     return parser.parse_args()
 
 
@@ -127,15 +126,20 @@ def main():
         options.bots = ["threadhand"]
         options.profile.mkdir(parents=True, exist_ok=True)
         profiling.install()
-    if "nanobot" in options.bots:
-        nanobot.install()
-        isolate()
+    if chosen := [BOTS[name]() for name in options.bots if name in RIVALS]:
+        for rival in chosen:
+            rival.install()
+        rivals.isolate()
     with scratch() as folder:
         medians = uvloop.run(measure(options, folder))
     print(f"{machine} Medians of {options.rounds} rounds.\n")
-    both = set(options.bots) == set(BOTS)
-    print(comparison(medians, options.platforms) if both else listing(medians, "", TARGETS))
-    print(listing(medians, f"With {PEOPLE} at once", BURST))
+    print(listing(medians, TARGETS))
+    if {"threadhand", "nanobot"} <= set(options.bots):
+        print(comparison(medians, options.platforms))
+    print(f"During the bursts:\n\n{listing(medians, BURST)}")
+    if options.chart:
+        first = {bot: found for (platform, bot), found in medians.items() if platform == options.platforms[0]}
+        options.chart.write_text(chart.bars(f"The standard turn on {options.platforms[0]}", TARGETS, first))
     for platform in options.platforms if options.profile else ():
         print(f"{platform}:\n\n{profiling.summary(options.profile / f'{platform.lower()}.folded')}")
 

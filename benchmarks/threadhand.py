@@ -27,6 +27,7 @@ def tokens(*fakes):
 class Threadhand:
     name = "Threadhand"
     search = "tracker__search"
+    slow = False
     opens_threads = True
 
     def __init__(self, tracker_log=None):
