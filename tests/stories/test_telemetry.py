@@ -25,7 +25,6 @@ from tests.fakes.base import Server
 from tests.fakes.model import Call
 from tests.fakes.platform import Limit
 from tests.stories.logs import own_logging  # noqa: F401
-from tests.stories.talk import eventually
 from tests.stories.web import Api
 from tests.stories.world import HOUR, one_platform
 
@@ -45,23 +44,29 @@ async def scrape(http, **headers):
     return {" ".join((s.name.removeprefix("threadhand_"), *s.labels.values())): s.value for s in samples}
 
 
+async def readiness(http, status):
+    """Ask until that is the answer, as a probe would."""
+    async with asyncio.timeout(30):
+        while (answer := await http.get("/readyz")).status_code != status:
+            await asyncio.sleep(0.05)
+    return answer.json()["up"]
+
+
 async def test_d5_a_dead_socket_is_not_ready_and_still_alive(new_team, world, http):
     fake = new_team.fake
     if fake.name == "slack":
-        world.configure(slack={"ping_seconds": 0.3})
+        world.configure(slack={"ping_seconds": 0.4})
     else:
-        fake.heartbeat = 0.3
+        fake.heartbeat = 0.4
     await world.start()
-    assert (await http.get("/readyz")).json()["up"] == {"database": True, fake.name: True}
+    assert await readiness(http, 200) == {"database": True, fake.name: True}
 
-    fake.fail("connect", Limit(1))
+    fake.fail("connect", *[Limit(0.5)] * 20)  # Keeps it offline until that has been seen.
     fake.go_silent()
-    await eventually(lambda: not world.bot.app.online)
-    answer = await http.get("/readyz")
-    assert (answer.status_code, answer.json()["up"]) == (503, {"database": True, fake.name: False})
-    assert (await http.get("/healthz")).status_code == 200
-    await eventually(lambda: world.bot.app.online)
-    assert (await http.head("/readyz")).status_code == 200
+    assert await readiness(http, 503) == {"database": True, fake.name: False}
+    assert (await http.head("/healthz")).status_code == 200
+    fake.faults.clear()
+    await readiness(http, 200)
 
 
 @one_platform

@@ -141,7 +141,7 @@ async def tracing(services: Services, url: str) -> AsyncIterator[None]:
     provider = TracerProvider(
         resource=resource.merge(OTELResourceDetector().detect()), shutdown_on_exit=False
     )
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint)))
+    provider.add_span_processor(BatchSpanProcessor(exporter := OTLPSpanExporter(endpoint)))
     services.observers.append(_Spans(services, provider.get_tracer("threadhand")))
     try:
         yield
@@ -150,3 +150,5 @@ async def tracing(services: Services, url: str) -> AsyncIterator[None]:
         flushing = Thread(target=provider.shutdown, name="traces", daemon=True)
         flushing.start()
         await asyncio.to_thread(flushing.join, FLUSH_SECONDS)
+        if flushing.is_alive():
+            exporter.shutdown()  # Ends its retries.
