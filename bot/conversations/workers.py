@@ -130,6 +130,8 @@ class Worker(LiveTurn):
     def output(self, report: str, *, failed: bool) -> Output:
         """With the last pictures that it saw, and the links that it quotes from pages."""
         images = [image for result in self._results for image in result.images][-MOST_PICTURES:]
+        if unknown := [result.name for result in self._results if result.outcome is Outcome.UNKNOWN]:
+            report += f"\n[Cut off, with an unknown outcome: {', '.join(unknown)}. Check before any retry.]"
         quoted = set(urls_in(report))
         links = {link: None for result in self._results for link in result.links if link in quoted}
         return Output(

@@ -37,8 +37,3 @@ async def test_a_worker_can_be_given_the_search_and_a_plugins_files_are_listed(t
         worker = call("delegate", task="Send it", tools=["find_tools", "use_tool"])
         assert (await chat.say("Go", worker, SEND, "It is sent.", "Done.")).answer == "Done."
         assert "label.txt" in (await chat.say("!files")).posts[0]
-
-
-async def test_a_name_that_is_not_valid_unicode_breaks_no_thread(tmp_path):
-    async with searched(tmp_path) as chat:
-        assert (await chat.say("Go", call("use_tool", name="\ud800\0"), "No such.")).answer == "No such."

@@ -107,6 +107,11 @@ async def test_r1_a_stop_kills_grandchildren_and_the_next_message_works(team, wo
 
 
 @one_platform
+async def test_a_command_can_open_its_own_output(team):
+    assert await results(team, sh("echo a >/dev/stdout; echo b >/dev/stderr")) == ["a\nb"]
+
+
+@one_platform
 async def test_nothing_outlives_its_command(team):
     mark = f"nap-{os.getpid()}-left"
     assert await results(team, sh(f"(exec -a {mark} sleep 60) & echo left")) == ["left"]

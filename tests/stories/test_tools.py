@@ -84,9 +84,18 @@ async def test_a_tool_that_nobody_described_is_named_at_start_and_held(team, wor
         (RawCall("tracker__create", '{"title": "unfinished'), "JSON"),
         (RawCall("tracker__create", "[1]"), "object"),
         (Call("tracker__invent"), "invent"),
+        (RawCall("use_tool", r'{"name": "x\ud800"}'), "x?"),
         (Call("read_result", id="nothing", offset=0), "No result"),
     ],
-    ids=["wrong type", "missing", "broken JSON", "not an object", "unknown tool", "unknown result"],
+    ids=[
+        "wrong type",
+        "missing",
+        "broken JSON",
+        "not an object",
+        "unknown tool",
+        "not Unicode",
+        "unknown result",
+    ],
 )
 async def test_a_bad_call_is_a_result_that_the_model_can_mend(team, world, call, hint):
     talk = team.thread()

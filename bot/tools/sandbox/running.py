@@ -1,12 +1,14 @@
 """One command from start to end, within its limits."""
 
 import asyncio
+import os
 import time
+from asyncio.subprocess import Process
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
-from subprocess import DEVNULL, PIPE, STDOUT
+from subprocess import DEVNULL
 
 from bot.tools.sandbox.runner import Job, Runner
 
@@ -60,12 +62,31 @@ class _Ends:
 
 async def run(runner: Runner, job: Job, watch: Watch, length: int) -> Ran:
     """About `length` bytes of output are kept. However this ends, no process of the job is left."""
-    process = await asyncio.create_subprocess_exec(
-        *runner.argv(job), env=runner.env, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, start_new_session=True
-    )
-    assert process.stdout
-    ends = _Ends(length)
-    reading = asyncio.create_task(ends.drain(process.stdout), name="shell output")
+    loop, output = asyncio.get_running_loop(), asyncio.StreamReader()
+    ours, theirs = os.pipe()  # Not uvloop's socket, on which a command could not open /dev/stderr.
+    with os.fdopen(theirs, "wb", 0) as writer:
+        pipe, _ = await loop.connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(output), os.fdopen(ours, "rb", 0)
+        )
+        with closing(pipe):
+            with suppress(OSError):  # For when it runs as another user. Only Linux has such a mode.
+                os.fchmod(theirs, 0o622)
+            process = await asyncio.create_subprocess_exec(
+                *runner.argv(job),
+                env=runner.env,
+                stdin=DEVNULL,
+                stdout=theirs,
+                stderr=theirs,
+                start_new_session=True,
+            )
+            writer.close()
+            return await _follow(runner, job, watch, process, output, _Ends(length))
+
+
+async def _follow(
+    runner: Runner, job: Job, watch: Watch, process: Process, output: asyncio.StreamReader, ends: _Ends
+) -> Ran:
+    reading = asyncio.create_task(ends.drain(output), name="shell output")
     exited = asyncio.create_task(process.wait(), name="shell exit")
     try:
         cut = await _watch(runner, job, watch, process.pid, exited, ends)
