@@ -151,4 +151,4 @@ async def tracing(services: Services, url: str) -> AsyncIterator[None]:
         flushing.start()
         await asyncio.to_thread(flushing.join, FLUSH_SECONDS)
         if flushing.is_alive():
-            exporter.shutdown()  # Ends its retries.
+            exporter.shutdown()  # type: ignore[no-untyped-call]  # Ends its retries.
