@@ -31,7 +31,6 @@ from bot.domain.people import Thread, Tier, id_of
 from bot.store import actions, console, schedules
 from bot.store.spend import DAY
 
-DAYS = 14
 STANDUP = "standup"
 _STANDUP_HOUR = 9
 _PATIENCE_SECONDS = 30
@@ -110,6 +109,9 @@ async def _live_through(app: App, team: _Team, clock: _Clock, first: float) -> N
         for hour, question in enumerate(islice(questions, asked), 1):
             clock.set(due + hour * 4321)
             await team.ask(app, *question)
+    if (today := first + len(_ASKED_A_DAY) * DAY) < time.time() - 3600:
+        clock.set(today + 1)
+        await _standup(app, today)
     clock.set(time.time() - 50 * 60)
     await team.ask(app, "guest", "support", "List all open tickets")
     thread = await team.ask(app, "admin", "engineering", "Open a ticket: Rewrite everything in a weekend")
@@ -156,7 +158,7 @@ def show(settings: Settings, script: ModelSettings, *, scripted: bool) -> None:
         run_as=f"{PLATFORM}:owner",
     )
     settings = settings.model_copy(update={"schedules": {STANDUP: standup}})
-    first, clock = (time.time() // DAY - DAYS + 1) * DAY + _STANDUP_HOUR * 3600, _Clock()
+    first, clock = (time.time() // DAY - len(_ASKED_A_DAY)) * DAY + _STANDUP_HOUR * 3600, _Clock()
     clock.set(first - 3600)
     team = _Team(settings, clock)
     print("Playing two weeks of a small team's work with a scripted model…", flush=True)

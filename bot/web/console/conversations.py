@@ -10,8 +10,6 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from bot.conversations.remote import following, products, sending, timeline, views
 from bot.conversations.remote.desk import BEFORE, KEY, Desk
-from bot.conversations.remote.refusal import Refusal, Why
-from bot.domain.voice import console as words
 from bot.store import actions, console, overview
 from bot.web import downloads, limits
 from bot.web.api.caller import LARGEST_ID, Hex, Id, shaped
@@ -135,9 +133,8 @@ async def stream(
 
     async def renew() -> Desk:
         nonlocal visit, state
-        if not (renewed := await Visit.of(visit.request)):
-            raise Refusal(Why.FORBIDDEN, words.SIGNED_OUT)
-        visit, state = renewed, await _state(renewed, id)
+        visit = await visit.again()
+        state = await _state(visit, id)
         return visit.reader
 
     async def fragments() -> AsyncIterator[ServerSentEvent]:

@@ -1,5 +1,6 @@
 """A private chat. It is a conversation of the HTTP channel, and is shown by the timeline."""
 
+import asyncio
 from dataclasses import replace
 
 from fastapi import Response
@@ -10,6 +11,8 @@ from bot.conversations.remote.refusal import Refusal, Why
 from bot.domain.bounds import Bounds
 from bot.domain.people import Tier
 from bot.domain.voice import console as words
+from bot.store import web
+from bot.store.signals import Notice
 from bot.web.api.caller import Id
 from bot.web.api.conversations import LONGEST_TEXT
 from bot.web.console import trial
@@ -17,6 +20,7 @@ from bot.web.console.approvals import LONGEST_ANSWER
 from bot.web.console.visit import Form, Visitor, pages, typed
 
 RECENT = 5
+ECHO_SECONDS = 0.1
 TIERS = {str(tier): tier for tier in (Tier.OWNER, Tier.ADMIN, Tier.MEMBER, Tier.GUEST)}
 
 router = pages()
@@ -51,6 +55,8 @@ async def start(visit: Visitor, form: Form) -> Response:
 async def say(visit: Visitor, id: Id, form: Form) -> Response:
     bounds = trial.bounds_of((await visit.desk.own(id)).thread)
     await sending.send(visit.desk, id, sending.Message(typed(form, "text", LONGEST_TEXT), bounds=bounds))
+    # The start of a turn sends no notice, and the page would show their message only at its next poll.
+    asyncio.get_running_loop().call_later(ECHO_SECONDS, visit.services.hear, Notice(web.topic(id)))
     return visit.done(f"/conversations/{id}")
 
 

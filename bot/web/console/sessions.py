@@ -51,7 +51,7 @@ async def sign_in(request: Request, link: str) -> Response:
     services, root = visits.services_of(request), visits.root_of(request)
     if not (secret := await services.db.attempt(console.sign_in, link, services.now())):
         raise HTTPException(401, words.LINK_SPENT)
-    await services.db.attempt(console.sign_out, request.cookies.get(COOKIE, ""))
+    await services.db.attempt(console.sign_out, visits.secret_of(request))
     response, secure = (
         RedirectResponse(f"{root}/approvals", 303),
         visits.public_url(request).startswith("https:"),
@@ -60,11 +60,13 @@ async def sign_in(request: Request, link: str) -> Response:
     return response
 
 
-@router.post("/sign-out")
-async def sign_out(visit: Visitor) -> Response:
-    await visit.services.db.attempt(console.sign_out, visit.secret)
-    response = visit.go("")
-    response.delete_cookie(COOKIE, visits.root_of(visit.request))
+@router.post("/sign-out", dependencies=_BY_ADDRESS)
+async def sign_out(request: Request, form: Form) -> Response:
+    """It looks nobody up, so it works while the chat platform is down."""
+    visits.check_csrf(request, form)
+    await visits.services_of(request).db.attempt(console.sign_out, visits.secret_of(request))
+    response = RedirectResponse(root := visits.root_of(request), 303)
+    response.delete_cookie(COOKIE, root)
     return response
 
 
@@ -74,7 +76,7 @@ async def begin_look(visit: Visitor, form: Form) -> Response:
     services = visit.services
     reason = services.clean(typed(form, "reason", LONGEST_REASON))
     await services.db.attempt(console.begin_look, visit.secret, visit.desk.person, reason, services.now())
-    return visit.go("/audit" if form.get("from") == "audit" else "/conversations")
+    return visit.go(f"/{form['from']}" if form.get("from") in ("audit", "schedules") else "/conversations")
 
 
 @router.post("/look/end")

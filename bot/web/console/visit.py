@@ -61,23 +61,47 @@ def public_page(request: Request, template: str, status: int = 200, **values: An
     return HTMLResponse(render(template, root=root_of(request), visit=None, **values), status)
 
 
+def secret_of(request: Request) -> str:
+    return request.cookies.get(COOKIE, "")
+
+
+def _csrf(request: Request) -> str:
+    return hmac.digest(secret_of(request).encode(), b"csrf", "sha256").hex()
+
+
+def check_csrf(request: Request, form: Mapping[str, str]) -> None:
+    if not (
+        secret_of(request) and hmac.compare_digest(form.get("csrf", "").encode(), _csrf(request).encode())
+    ):
+        raise Refusal(Why.FORBIDDEN, words.STALE_FORM)
+
+
+async def _session(request: Request) -> console.Session | None:
+    services = services_of(request)
+    return await services.db.attempt(console.session, secret_of(request), services.now())
+
+
 @dataclass(frozen=True, slots=True)
 class Visit:
     request: Request
     desk: Desk
     """For all that they do. A look gives no right to act."""
-    secret: str
     looking_since: float | None
 
     @staticmethod
-    async def of(request: Request) -> "Visit | None":
-        services, secret = services_of(request), request.cookies.get(COOKIE, "")
-        if not (session := secret and await services.db.attempt(console.session, secret, services.now())):
-            return None
-        desk = await Desk.of(services, session.person)
-        return Visit(
-            request, desk, secret, session.looking_since if desk.speaker.tier is Tier.OWNER else None
-        )
+    async def of(request: Request, session: console.Session | None) -> "Visit":
+        if not session:
+            raise Refusal(Why.FORBIDDEN, words.SIGNED_OUT)
+        desk = await Desk.of(services_of(request), session.person)
+        return Visit(request, desk, session.looking_since if desk.speaker.tier is Tier.OWNER else None)
+
+    async def again(self) -> "Visit":
+        """For a stream, during which the session, the tier or a look may end."""
+        return await Visit.of(self.request, await _session(self.request))
+
+    @property
+    def secret(self) -> str:
+        return secret_of(self.request)
 
     @property
     def services(self) -> Services:
@@ -94,7 +118,7 @@ class Visit:
 
     @property
     def csrf(self) -> str:
-        return hmac.digest(self.secret.encode(), b"csrf", "sha256").hex()
+        return _csrf(self.request)
 
     def require(self, tier: Tier) -> None:
         if self.desk.speaker.tier < tier:
@@ -133,15 +157,13 @@ def typed(form: Mapping[str, str], name: str, longest: int, *, needed: bool = Tr
 
 
 async def _visit(request: Request, form: Form) -> Visit:
-    visit = await Visit.of(request)
-    limits.count(request, visit and visit.desk.person)
-    if not visit:
+    session = await _session(request)
+    limits.count(request, session.person if session else None)
+    if not session:
         raise HTTPException(401, words.SIGNED_OUT)
-    if request.method == "POST" and not hmac.compare_digest(
-        form.get("csrf", "").encode(), visit.csrf.encode()
-    ):
-        raise Refusal(Why.FORBIDDEN, words.STALE_FORM)
-    request.state.visit = visit
+    if request.method == "POST":
+        check_csrf(request, form)
+    visit = request.state.visit = await Visit.of(request, session)
     return visit
 
 

@@ -15,7 +15,7 @@ function localise(within) {
 }
 
 // The server's fragments: each replaces the element with its id, or else joins the feed.
-function show(html, { onlyNew = false } = {}) {
+function show(html, { adds = true, replaces = true } = {}) {
   const page = document.documentElement;
   const following = feed?.dataset.stream && page.scrollHeight - page.scrollTop - innerHeight < 120;
   const template = document.createElement("template");
@@ -23,8 +23,8 @@ function show(html, { onlyNew = false } = {}) {
   localise(template.content);
   for (const element of [...template.content.children]) {
     const old = element.id && document.getElementById(element.id);
-    if (!old) feed?.append(element);
-    else if (!onlyNew) replace(old, element);
+    if (old && replaces) replace(old, element);
+    if (!old && adds) feed.append(element);
   }
   if (following) scrollTo(0, page.scrollHeight);
 }
@@ -54,7 +54,7 @@ document.addEventListener("submit", async (event) => {
     if (response.status === 204) return location.assign(response.headers.get("Location"));
     const text = form.elements.text;
     if (response.ok && text && "enter" in text.dataset) text.value = text.value.replace(body.get("text"), "");
-    show(await response.text());
+    show(await response.text(), { adds: false });
   } catch {
     complain("The server could not be reached. Check whether that went through before you send it again.");
   } finally {
@@ -92,12 +92,11 @@ function listen() {
 // New cards join at the end, so that no button moves under a pointer.
 async function poll() {
   const response = document.hidden ? null : await fetch(feed.dataset.poll, { headers }).catch(() => null);
-  if (response) show(await response.text(), { onlyNew: response.ok });
+  if (response) show(await response.text(), { replaces: !response.ok });
   if (response?.status !== 401) setTimeout(poll, POLL_MS);
 }
 
 localise(document);
-document.querySelector(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 if (feed?.dataset.poll) setTimeout(poll, POLL_MS);
 if (feed?.dataset.stream) {
   if (!location.search) scrollTo(0, document.documentElement.scrollHeight);
