@@ -176,7 +176,7 @@ async def test_every_route_as_nobody_a_guest_a_member_and_an_owner(api, world, n
     await thread.ask(team.ann, "File it", thread.create("Fix"), "Filed.")
     await thread.card()
     ids = {"thread": (await path_of(api, thread)).split("/")[-1], "card": await waiting_card(api)}
-    chat.plan(Call("write_file", path="a.txt", content="Hello"), Call("post_file", path="a.txt"), "Here.")
+    chat.plan(Call("write_file", name="a.txt", text="Hello"), Call("post_file", name="a.txt"), "Here.")
     path = await ann.led_to(await ann.post("/playground", text=f"Write {chat.tag}"))
     chat.plan(Call("ask_user", question="Which?"), "Never mind.")
     await ann.led_to(await ann.post(f"{path}/messages", text=f"Ask {chat.tag}"))

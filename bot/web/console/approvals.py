@@ -15,7 +15,7 @@ from bot.store.actions import Action
 from bot.web.api.caller import Hex
 from bot.web.console.visit import Form, Visitor, by_script, pages, typed
 
-MOST_CARDS = 50
+MOST_CARDS = 25
 LONGEST_ANSWER = 4000
 
 router = pages()
@@ -78,5 +78,7 @@ async def press(visit: Visitor, id: Hex, form: Form) -> Response:
         told = await sending.click(desk, value, typed(form, "text", LONGEST_ANSWER, needed=False))
     else:
         raise Refusal(Why.MISSING, missing("button"))
-    card = Card.of(await desk.services.db.attempt(actions.get, id) or action, desk)
-    return visit.done("/approvals", told, visit.html("parts/cards.html", cards=[card]))
+    after = await desk.services.db.attempt(actions.get, id) or action
+    stands = after == action and after.state is actions.State.PENDING  # It then keeps what they have typed.
+    cards = [] if stands else [Card.of(after, desk)]
+    return visit.done("/approvals", told, visit.html("parts/cards.html", cards=cards))

@@ -1,12 +1,13 @@
 """Searching the audit trail. An entry is as private as its conversation."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any
 
 from fastapi import Query, Response
 from pydantic import BaseModel, Field, model_validator
-from sqlalchemy import Connection, Row
+from sqlalchemy import Row
 
 from bot.conversations.remote.desk import Desk
 from bot.domain.people import Tier
@@ -55,8 +56,8 @@ class Search(BaseModel):
 
 async def _readable(desk: Desk, rows: Sequence[Row[Any]], places: dict[str, bool]) -> list[Row[Any]]:
     """`places` is what has been looked up so far."""
-    for place in {row.place for row in rows if row.place} - places.keys():
-        places[place] = await desk.can_read(place)
+    new = {row.place for row in rows if row.place} - places.keys()
+    places |= zip(new, await asyncio.gather(*map(desk.can_read, new)), strict=True)
     ids = {row.conversation for row in rows if places.get(row.place)}
     ids -= await desk.services.db.attempt(browsing.above, ids, desk.speaker.tier)
 
@@ -85,16 +86,12 @@ async def _search(desk: Desk, search: Search) -> tuple[list[Row[Any]], int | Non
     return found, before
 
 
-def _names(conn: Connection, rows: Sequence[Row[Any]]) -> dict[str, str]:
-    return overview.names(conn, {row.conversation for row in rows if row.conversation})
-
-
 @router.get("/audit")
 async def entries(visit: Visitor, search: Annotated[Search, Query()]) -> Response:
     visit.require(Tier.ADMIN)
     rows, before = await _search(visit.reader, search)
     contents = {row.seq: audit.load(row.content) for row in rows if row.content}
-    names = await visit.services.db.attempt(_names, rows)
+    names = await visit.services.db.attempt(overview.names, {row.conversation for row in rows} - {None})
     return visit.page(
         "audit.html",
         search=search,

@@ -55,6 +55,7 @@ document.addEventListener("submit", async (event) => {
     const text = form.elements.text;
     if (response.ok && text && "enter" in text.dataset) text.value = text.value.replace(body.get("text"), "");
     show(await response.text(), { adds: false });
+    if (feed?.dataset.poll) poll();
   } catch {
     complain("The server could not be reached. Check whether that went through before you send it again.");
   } finally {
@@ -90,14 +91,16 @@ function listen() {
 }
 
 // New cards join at the end, so that no button moves under a pointer.
+let timer;
 async function poll() {
   const response = document.hidden ? null : await fetch(feed.dataset.poll, { headers }).catch(() => null);
   if (response) show(await response.text(), { replaces: !response.ok });
-  if (response?.status !== 401) setTimeout(poll, POLL_MS);
+  clearTimeout(timer);
+  if (response?.status !== 401) timer = setTimeout(poll, POLL_MS);
 }
 
 localise(document);
-if (feed?.dataset.poll) setTimeout(poll, POLL_MS);
+if (feed?.dataset.poll) timer = setTimeout(poll, POLL_MS);
 if (feed?.dataset.stream) {
   if (!location.search) scrollTo(0, document.documentElement.scrollHeight);
   document.addEventListener("visibilitychange", listen);
