@@ -1,8 +1,8 @@
 """The console's pages over 100,000 conversations and 2 million events: `uv run python -m benchmarks.console`.
 
 The data and the method are those of `benchmarks.api`, with an audit entry for each of the 500,000 turns, 200
-waiting cards and 200 schedules. A page's first request includes look-ups and, for spend, summing the days that
-are over. Exits with 1 past a median of 100 ms.
+waiting cards and 200 schedules. A page's first request includes look-ups and, for spend, summing the days
+that are over. Exits with 1 past a median of 100 ms.
 """
 
 import asyncio

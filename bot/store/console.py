@@ -50,7 +50,7 @@ def invited(conn: Connection, link: str, now: float) -> str | None:
 def sign_in(conn: Connection, link: str, now: float) -> str | None:
     """Use the link up, and return the secret of a new session."""
     person = conn.scalar(table.delete().where(*_valid(link, now, is_link=True)).returning(c.person))
-    return person and _add(conn, person, now + SESSION_SECONDS, is_link=False)
+    return _add(conn, person, now + SESSION_SECONDS, is_link=False) if person else None
 
 
 def session(conn: Connection, secret: str, now: float) -> Session | None:

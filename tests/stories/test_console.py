@@ -342,5 +342,5 @@ async def test_bad_input_gets_a_page_that_names_the_cause(api, world, new_team):
         (await olga.post("/playground", text="Hi", persona="nobody"), "no such persona"),
     ):
         assert response.is_client_error and cause in text_of(response)
-    assert "No entries" in await olga.read("/audit", person="a\0b", until="9999-12-31")
+    assert "No entries" in await olga.read("/audit", person="a\0b", until="9999-12-31", other=["1", "2"])
     assert re.search(r"1 problem.*Slack Chat platform Working broken .* Failing", await olga.read("/health"))

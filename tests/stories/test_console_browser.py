@@ -141,9 +141,12 @@ async def test_edit_approve_and_deny_on_the_approvals_page(page, api, squad):
     await stays_text(page, ".card .prose", squad.mal.name)
 
     card = page.locator(".card", has_text=denied.tag)
-    await card.get_by_text("Deny with reason").press("Enter")
-    await card.get_by_label("Deny with reason").fill(HOSTILE)
-    await card.get_by_role("button", name="Submit").click()
+    await card.get_by_role("button", name="Deny", exact=True).press("Tab")
+    await page.keyboard.press("Enter")
+    await expect(card.get_by_label("Deny with reason")).to_be_focused()
+    await page.keyboard.insert_text(HOSTILE)
+    await page.keyboard.press("Tab")
+    await page.keyboard.press("Enter")
     await expect(card).to_contain_text(f"Denied by Olga: “{HOSTILE}”")
 
     card = page.locator(".card.pending", has_text=edited.tag)

@@ -28,7 +28,6 @@ from bot.web.api.caller import (
 )
 
 LONGEST_TEXT = 100_000
-STALLED_SECONDS = streams.STALLED_SECONDS
 Index = Annotated[
     str, Query(pattern=shaped(timeline.INDEX), description="The `index` of the last event read.")
 ]

@@ -40,7 +40,8 @@ class Search(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        return {name: text for name, value in fields.items() if value and (text := storable(value).strip())}
+        given = {name: storable(value).strip() for name, value in fields.items() if isinstance(value, str)}
+        return {name: text for name, text in given.items() if text}
 
     def filter(self) -> Filter:
         def start(day: date) -> float:

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Response
 from sqlalchemy import Connection
-from sse_starlette import EventSourceResponse, ServerSentEvent
+from sse_starlette import ServerSentEvent
 
 from bot.conversations.remote import following, products, sending, timeline, views
 from bot.conversations.remote.desk import BEFORE, KEY, Desk
 from bot.store import actions, console, overview
-from bot.web import downloads, limits
+from bot.web import downloads, limits, streams
 from bot.web.api.caller import LARGEST_ID, Hex, Id, shaped
-from bot.web.api.conversations import STALLED_SECONDS, Index
+from bot.web.api.conversations import Index
 from bot.web.console import places, trial
 from bot.web.console.approvals import Card
 from bot.web.console.visit import Visit, Visitor, pages
@@ -147,7 +147,7 @@ async def stream(
                 html, shown = html + (latest if latest != shown else ""), latest
             yield ServerSentEvent(html, id=event.index)
 
-    return EventSourceResponse(fragments(), send_timeout=STALLED_SECONDS)
+    return streams.Stream(fragments())
 
 
 @router.post("/conversations/{id}/stop")

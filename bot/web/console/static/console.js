@@ -64,12 +64,20 @@ document.addEventListener("submit", async (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") event.target.closest("details[open]")?.querySelector("summary").click();
+  const opened = event.key === "Escape" && event.target.closest("details[open]");
+  if (opened) {
+    opened.open = false;
+    opened.querySelector("summary").focus();
+  }
   if (event.key === "Enter" && !event.shiftKey && !event.isComposing && event.target.matches("[data-enter]")) {
     event.preventDefault();
     event.target.form.requestSubmit();
   }
 });
+
+document.addEventListener("toggle", ({ target }) => {
+  if (target.open) target.querySelector("textarea, input:not([type=hidden])")?.focus();
+}, true);
 
 document.addEventListener("click", (event) => {
   if (event.target.matches("[data-dismiss]")) event.target.parentElement.replaceChildren();
