@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from bot.documents import limits, refusals
 from bot.documents.outcomes import Picture
@@ -18,7 +18,7 @@ Image.MAX_IMAGE_PIXELS = None  # Checked below, once a JPEG has been told to dec
 
 
 def read(original: Path, suffix: str, out: Path) -> Picture:
-    with Image.open(original, formats=("PNG", "JPEG", "GIF", "WEBP")) as source:
+    with _open(original) as source:
         photo, scaled = source.format in ("JPEG", "MPO"), max(source.size) > _SIDE
         source.draft(None, (_SIDE, _SIDE))
         if source.width * source.height > limits.PIXELS:
@@ -30,6 +30,15 @@ def read(original: Path, suffix: str, out: Path) -> Picture:
     out.write_bytes(content)
     size = f"{'scaled down to ' if scaled else ''}{image.width} x {image.height} pixels"
     return Picture(media_type, f"{'First frame of an animation' if animated else 'Picture'}, {size}")
+
+
+def _open(original: Path) -> ImageFile.ImageFile:
+    """Like a browser, it overlooks a wrong checksum on a PNG's metadata. The pixels must still be whole."""
+    ImageFile.LOAD_TRUNCATED_IMAGES = True
+    try:
+        return Image.open(original, formats=("PNG", "JPEG", "GIF", "WEBP"))
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 
 def _flat(image: Image.Image) -> Image.Image:

@@ -42,3 +42,9 @@ async def test_even_noise_fits_in_a_megabyte(attach, out):
     noise = Image.frombytes("RGB", (1568, 1568), random.Random(1).randbytes(3 * 1568**2))
     assert (await attach("a.png", saved(noise.save, "PNG", compress_level=0))).media_type == "image/jpeg"
     assert out.stat().st_size <= 1 << 20
+
+
+async def test_a_wrong_checksum_on_metadata_is_overlooked_and_missing_pixels_are_not(attach):
+    content = picture(icc_profile=b"colours").replace(b"ICC Profile", b"icc profile")
+    assert isinstance(await attach("a.png", content), Picture)
+    assert not isinstance(await attach("a.png", content[:-40]), Picture)

@@ -63,7 +63,7 @@ async def test_everything(world):
     team = world.teams["slack"]
     talk, ann = team.thread(), team.ann
     assert "is 5" in await result(talk, ann, "all__get-sum", a=2, b=3)
-    assert "get-tiny-image.png" in await result(talk, ann, "all__get-tiny-image")
+    assert "Picture, 20 x 20" in await result(talk, ann, "all__get-tiny-image")
     assert "humidity" in await result(talk, ann, "all__get-structured-content", location="Chicago")
     assert "[link to" in await result(talk, ann, "all__get-resource-links", count=2)
     uri = (await result(talk, ann, "all__list_resources")).partition("demo://")[2].split()[0]
