@@ -58,7 +58,7 @@ async def opened(platform, folder):
 
 
 def _turns(traffic):
-    """For each text that the model wrote: the first request's length, the calls before the text, and its step."""
+    """For each text of the model's: the first request's length, the calls before it, and its step."""
     size, calls = None, 0
     for seen, step in traffic:
         size, step = size or len(seen.text) - len(seen.system), step.step if isinstance(step, Stall) else step

@@ -51,5 +51,7 @@ def _config(model):
         "curator": {"enabled": False},
         "auxiliary": {"title_generation": {"enabled": False}},
         "tools": {"tool_search": {"enabled": "off"}},
+        # On loopback a heartbeat's answer can beat discord.py's note of its sending, and seem 41 s late.
+        "discord": {"websocket_liveness_interval_seconds": 3600},
         "display": {"tool_progress": "off"},
     }

@@ -19,6 +19,7 @@ from bot.domain.memory import Memory
 from bot.domain.people import Tier, Trust
 from bot.domain.schedules import Timing
 from bot.store.memory import entries
+from bot.web.console.conversations import TURNS_AT_ONCE
 from tests.fakes.model import Call, Paced, Say, Stall
 
 QUESTION, ANSWER = 150, 600
@@ -255,7 +256,7 @@ async def console_page(take):
     async with take.timed():
         page = await (await take.office.web.get(f"/console/conversations/{id}")).text()
     shown = wording(html.unescape(re.sub("<[^>]*>", "", page)))
-    assert all(wording(answer) in shown for answer in answers)
+    assert all(wording(answer) in shown for answer in answers[-TURNS_AT_ONCE:])
 
 
 async def many(take):

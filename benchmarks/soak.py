@@ -20,7 +20,7 @@ IN_CHAT = (
     *(scenes.approval, scenes.steer, scenes.stop, scenes.streaming, scenes.attachment),
     *(scenes.compaction, scenes.recall, scenes.remember, scenes.schedule, scenes.shell),
 )
-OVER_HTTP = (scenes.http_turn, scenes.http_events)
+OVER_HTTP = (scenes.http_turn, scenes.http_events, scenes.console_page)
 SLACK = {"Memory, MB": 3, "Tasks": 2, "File handles": 4, "Threads": 2}
 """How far the last third's median may lie above the middle third's. The first third fills the caches."""
 ROWS = 10

@@ -86,7 +86,7 @@ async def full_store(folder):
 
 @asynccontextmanager
 async def idling(folder):
-    """Two bots idle beside whatever else is measured. Gives a function that ends it, and adds up their CPU."""
+    """Two bots idle beside the other parts. Gives a function that ends it, and adds up their CPU."""
     async with (
         staged(Threadhand(), "Slack", folder / "idle-slack", 0) as slack,
         staged(Threadhand(), "Discord", folder / "idle-discord", 10) as discord,
