@@ -13,13 +13,15 @@ from bot.config.cases import Call, Case, load_cases
 from bot.config.load import load
 from bot.config.settings import Settings
 from bot.config.values import nearest
+from bot.conversations import personas
 from bot.domain import voice
 from bot.domain.errors import SetupError
 from bot.domain.people import Speaker, Tier, Trust
 from bot.domain.tools import ToolRule
 from bot.features.registry import own_tools
-from bot.policy import Asked, Hold, Policy, Verdict
+from bot.policy import Asked, Hold, Policy, Refuse, Verdict
 from bot.policy.rules import need_of
+from bot.tools.tool import Offer
 
 
 class _Bench:
@@ -29,6 +31,21 @@ class _Bench:
         self.settings, self._config = load(config), config
         self.policy = Policy(self.settings)
         self.built_in = {tool.name: tool for tool in own_tools(self.settings)}
+
+    def persona(self, call: Call) -> str:
+        name = call.persona or personas.default(self.settings, call.place)
+        if name and name not in self.settings.personas:
+            match = nearest(name, self.settings.personas)
+            fix = f"The nearest is {match}" if match else "Add that table, or leave the persona out"
+            raise SetupError(f"{self._config} has no [personas.{name}]. {fix}.")
+        return name
+
+    def decide(self, asked: Asked, persona: str) -> Verdict:
+        own = self.built_in.get(asked.tool)
+        selection = personas.selection(self.settings, persona, frozenset(Offer) - {Offer.MEMORY})
+        if not (selection.has(own) if own else selection.permits(asked.tool)):
+            return Refuse(f"{f'The persona {persona}' if persona else 'The agent'} does not have this tool.")
+        return self.policy.under(persona).decide(asked)
 
     def asked(self, call: Call) -> Asked:
         tier = self.settings.people.tiers().get(call.speaker, Tier.MEMBER) if call.tier is None else call.tier
@@ -53,8 +70,8 @@ class _Bench:
 
 def explain(config: Path, args: str, **flags: Any) -> None:
     call, bench = _call(args, flags), _Bench(config)
-    asked = bench.asked(call)
-    print(*_decision(bench.policy.decide(asked)), *_causes(bench, asked), sep="\n")
+    asked, persona = bench.asked(call), bench.persona(call)
+    print(*_decision(bench.decide(asked, persona)), *_causes(bench, asked, persona), sep="\n")
 
 
 def test(config: Path, file: Path) -> None:
@@ -63,14 +80,14 @@ def test(config: Path, file: Path) -> None:
     for number, case in enumerate(cases, 1):
         title = f"case {number} ({case.name or case.tool})"
         try:
-            asked = bench.asked(case)
+            asked, persona = bench.asked(case), bench.persona(case)
         except SetupError as error:
             raise SetupError(f"{file}: {title}: {error}") from None
-        verdict = bench.policy.decide(asked)
+        verdict = bench.decide(asked, persona)
         if expected := _unmet(case, verdict):
             missed += 1
             print(f"FAILED {title}: expected {expected}")
-            print(*(f"  {line}" for line in (*_decision(verdict), *_causes(bench, asked))), sep="\n")
+            print(*(f"  {line}" for line in (*_decision(verdict), *_causes(bench, asked, persona))), sep="\n")
     if missed:
         raise SetupError(f"{file}: {missed} of {voice.count(len(cases), 'case')} failed.")
     print(f"{voice.count(len(cases), 'case')} passed.")
@@ -114,19 +131,23 @@ def _decision(verdict: Verdict) -> Iterator[str]:
         yield f"Grant:    {'can' if verdict.grantable else 'cannot'} be allowed for an hour"
 
 
-def _causes(bench: _Bench, asked: Asked) -> Iterator[str]:
+def _causes(bench: _Bench, asked: Asked, persona: str) -> Iterator[str]:
     rule = asked.rule
     yield f"Speaker:  {asked.speaker.person}, tier {asked.speaker.tier}"
     yield f"Place:    {asked.place}, clearance {asked.clearance}, trust floor {asked.floor}"
+    if persona:
+        yield f"Persona:  {persona}"
     yield f"Tool:     effect {rule.effect}, tier {rule.tier}, audience {rule.audience}, hold {rule.hold}"
     sources = ["built in"] if asked.tool in bench.built_in else _sources(bench.settings, asked.tool)
     yield from (f"          {source}" for source in sources)
-    matches = bench.policy.matches(asked)
+    matches = bench.policy.under(persona).matches(asked)
     if not matches:
         yield "Rules:    none matched"
     for match in matches:
         outcome = f"failed, so it holds ({match.error})" if match.error else match.rule.then
-        yield f"{f'Rule {match.number}:':9} {outcome}, when {' '.join((match.rule.when or 'true').split())}"
+        own = match.number - len(bench.settings.rules)
+        title = f"Rule {own} of {persona}:" if own > 0 else f"Rule {match.number}:"
+        yield f"{title:9} {outcome}, when {' '.join((match.rule.when or 'true').split())}"
 
 
 def _sources(settings: Settings, tool: str) -> Iterator[str]:

@@ -57,14 +57,23 @@ def _unknown_names(document: Table, servers: list[str]) -> Iterator[Mistake]:
         persona, key = _table(table), ("personas", name)
         named.append(((*key, "model"), persona.get("model"), "models"))
         named += [((*key, "servers"), n, "mcp") for n in _list(persona.get("servers")) if n not in servers]
-        ruled = (_table(rule).get("tool") for rule in _list(persona.get("rules")))
-        for part, tools in (("tools", _list(persona.get("tools"))), ("rules", list(ruled))):
-            problems = (_tool_conflict(tool, servers, '"{}"') for tool in tools if isinstance(tool, str))
-            yield from (Mistake((*key, part), problem) for problem in problems if problem)
+        ruled = [_table(rule).get("tool") for rule in _list(persona.get("rules"))]
+        yield from _unknown_tools((*key, "tools"), _list(persona.get("tools")), servers)
+        yield from _unknown_tools((*key, "rules"), ruled, servers)
+    for name, table in _table(document.get("schedules")).items():
+        schedule, key = _table(table), ("schedules", name)
+        named.append(((*key, "persona"), schedule.get("persona"), "personas"))
+        yield from _unknown_tools((*key, "tool"), [schedule.get("tool")], servers)
+        yield from _unknown_tools((*key, "tools"), _list(schedule.get("tools")), servers)
     for where, value, section in named:
         if isinstance(value, str) and value not in (known := _table(document.get(section))):
             fix = f"The nearest is {match}" if (match := nearest(value, known)) else "Add that table"
             yield Mistake(where, f"names no [{section}.NAME] table. {fix}")
+
+
+def _unknown_tools(where: tuple[str, ...], tools: list[object], servers: list[str]) -> Iterator[Mistake]:
+    problems = (_tool_conflict(tool, servers, '"{}"') for tool in tools if isinstance(tool, str))
+    return (Mistake(where, problem) for problem in problems if problem)
 
 
 def _table(value: object) -> Table:

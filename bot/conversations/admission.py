@@ -1,12 +1,13 @@
 """What a conversation does next: one turn at a time, one speaker for each, in order of arrival."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from secrets import token_hex
 
 from sqlalchemy import Connection
 
+from bot.config.settings import Settings
 from bot.conversations import cards, commands, offers, personas
 from bot.conversations.budgets import SCHEDULE
 from bot.conversations.feature import Invocation
@@ -18,6 +19,7 @@ from bot.domain.bounds import UNBOUNDED, Bounds
 from bot.domain.chat import MessageRef, Post
 from bot.domain.messages import Entry, Note, Said
 from bot.domain.people import Speaker, Tier, platform_of
+from bot.domain.voice import choosing as choosing_words
 from bot.store import actions, conversations, erasure, inbox, log, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, State
@@ -88,7 +90,8 @@ def admit(
             continue
         if not (waiting := [item for item in queue if item.state is State.WAITING]):
             return None
-        conversation, head, asks = conversations.get(conn, id), waiting[0], _merged(waiting, now)
+        conversation, head = conversations.get(conn, id), waiting[0]
+        asks = _merged(waiting, services.settings.personas, now)
         answered = head.kind is not Kind.COMMAND and not _is_stale(head, now)
         asks_back = unfinished and answered and head.kind is Kind.ASK and head.bounds == UNBOUNDED
         if asks_back and cards.answer_in_thread(conn, conversation, head.person, now):
@@ -97,7 +100,7 @@ def admit(
         if missing := _missing(conn, conversation, [*heard, *asks] if answered else [], head, known, cached):
             return missing
         speaker = known.readings[head].said.speaker if answered else known.speakers[head.person]
-        if _turned_away(conn, conversation, head, speaker, now):
+        if _turned_away(conn, services.settings, conversation, head, speaker, now):
             continue
         if head.kind is Kind.COMMAND:
             inbox.finish(conn, [head])
@@ -146,16 +149,20 @@ def _is_stale(item: Item, now: float) -> bool:
     return item.kind is not Kind.TASK and now - item.sent_at > STALE_SECONDS
 
 
-def _joins(item: Item, person: str, bounds: Bounds, now: float) -> bool:
+def _joins(item: Item, person: str, bounds: Bounds, now: float, others: Collection[str]) -> bool:
+    """A message to one of the `others`, which are personas, gets a turn of its own."""
     alike = (item.kind, item.person, item.bounds) == (Kind.ASK, person, bounds)
-    return alike and not bounds.call and not _is_stale(item, now)
+    return (
+        alike and not bounds.call and not _is_stale(item, now) and personas.addressed(item.text) not in others
+    )
 
 
-def _merged(waiting: Sequence[Item], now: float) -> list[Item]:
+def _merged(waiting: Sequence[Item], names: Collection[str], now: float) -> list[Item]:
     def follows(item: Item) -> bool:
-        return _joins(item, head.person, head.bounds, now)
+        return _joins(item, head.person, head.bounds, now, others)
 
     head = waiting[0]
+    others = set(names) - {personas.addressed(head.text)}
     return [head, *takewhile(follows, waiting[1:] if head.kind in (Kind.ASK, Kind.LATER) else ())]
 
 
@@ -166,17 +173,19 @@ def _keep_their_place(conn: Connection, person: str, behind: Sequence[Item]) -> 
             inbox.move(conn, item, item.state, kind=Kind.LATER)
 
 
-def steering(conn: Connection, id: int, person: str, bounds: Bounds, now: float) -> list[Item]:
+def steering(
+    conn: Connection, id: int, person: str, bounds: Bounds, now: float, others: Collection[str] = ()
+) -> list[Item]:
     """The person's messages that join their running turn, and the talk before them. None passes a command."""
     ahead = list(takewhile(lambda item: item.kind is not Kind.COMMAND, inbox.queue(conn, id)))
-    asks = [item for item in ahead if _joins(item, person, bounds, now)]
+    asks = [item for item in ahead if _joins(item, person, bounds, now, others)]
     return [
         item for item in ahead if item in asks or (asks and item.kind is Kind.HEARD and item.id < asks[-1].id)
     ]
 
 
 def _turned_away(
-    conn: Connection, conversation: Conversation, item: Item, speaker: Speaker, now: float
+    conn: Connection, settings: Settings, conversation: Conversation, item: Item, speaker: Speaker, now: float
 ) -> bool:
     if speaker.tier is Tier.BLOCKED:
         inbox.finish(conn, [item])
@@ -187,6 +196,11 @@ def _turned_away(
     elif speaker.tier is Tier.GUEST and conversation.direct:
         inbox.finish(conn, [item])
         outbox.say_once(conn, conversation.id, voice.NO_GUEST_DMS, now)
+    elif item.kind is Kind.TASK and personas.is_barred(
+        settings, item.bounds.persona, conversation.place, speaker.tier
+    ):
+        inbox.finish(conn, [item])
+        outbox.say(conn, conversation.id, choosing_words.barred(item.bounds.persona or ""), now)
     elif _is_stale(item, now):
         _park(conn, conversation, item, voice.still_wanted(item.text, item.sent_at), voice.GO_AHEAD, now)
     else:

@@ -8,7 +8,7 @@ from secrets import token_hex
 from sqlalchemy import Connection
 
 from bot.agent.loop import OutOfSteps, Quiet
-from bot.conversations import cards, offers, spending
+from bot.conversations import cards, offers, personas, spending
 from bot.conversations.budgets import EVERYONE, OverBudget
 from bot.conversations.interruption import Interrupted
 from bot.conversations.journal import Write
@@ -216,6 +216,8 @@ def _retry(turn: LiveTurn, notice: str, now: float, raises: str | None = None) -
     if not turn.asked and kind is not inbox.Kind.COMMAND:  # Its message was deleted.
         return lambda conn: outbox.say(conn, id, notice, now)
     source = None if _own_words(turn) else inbox.Source(MessageRef("", ""), foreign=True)
+    usual = turn.persona == personas.of(turn.services.settings, turn.conversation)
+    bounds = turn.bounds if usual else replace(turn.bounds, persona=turn.persona)
 
     def offer(conn: Connection) -> None:
         item = inbox.add(
@@ -228,7 +230,7 @@ def _retry(turn: LiveTurn, notice: str, now: float, raises: str | None = None) -
             text,
             now,
             source,
-            turn.bounds,
+            bounds,
         )
         more = [] if raises is None else [Button(voice.RAISE_LIMIT, f"raise:{item.id}:{raises}")]
         offers.offer(conn, id, item, Post(notice, buttons=(offers.button(item, voice.RETRY), *more)), now)

@@ -46,17 +46,23 @@ def of(settings: Settings, conversation: Conversation) -> str:
     return chosen if chosen and chosen in allowed(settings, place) else default(settings, place)
 
 
+def addressed(text: str) -> str:
+    """The word that it opens with, if that is written as a name. It need not be a persona's."""
+    found = _ADDRESSED.match(text)
+    return (found[1] or found[2]).lower() if found else ""
+
+
 def answering(settings: Settings, conversation: Conversation, tier: Tier, bounds: Bounds, text: str) -> str:
     """The one that the request names, if its speaker may choose that. Or else the conversation's own."""
     if not settings.personas:
         return ""
-    addressed = _ADDRESSED.match(text)
-    named = bounds.persona or (addressed and (addressed[1] or addressed[2]).lower())
-    return (
-        named
-        if named and named in allowed(settings, conversation.place, tier)
-        else of(settings, conversation)
-    )
+    named = bounds.persona or addressed(text)
+    return named if named in allowed(settings, conversation.place, tier) else of(settings, conversation)
+
+
+def is_barred(settings: Settings, name: str | None, place: str, tier: Tier) -> bool:
+    """Nobody watches a task, so it must not go on as another persona, which may have more tools."""
+    return bool(name) and name not in allowed(settings, place, tier)
 
 
 def settings_of(settings: Settings, name: str) -> PersonaSettings:
@@ -91,16 +97,20 @@ def thinking(settings: Settings, conversation: Conversation, name: str) -> Think
     return conversation.choices.thinking or settings_of(settings, name).thinking or settings.thinking.level
 
 
+def selection(
+    settings: Settings, name: str, offers: frozenset[Offer], *lists: tuple[str, ...] | None
+) -> Selection:
+    """`lists` are patterns that narrow the persona's own tools further."""
+    persona = settings_of(settings, name)
+    offers |= {Offer.ALWAYS, Offer.MEMORY} if settings.remembers(persona) else {Offer.ALWAYS}
+    patterns = tuple(listed for listed in (persona.tools, *lists) if listed is not None)
+    return Selection(offers, patterns, persona.servers, settings.limits.listed_tools)
+
+
 def catalog(
     services: Services, name: str, offers: frozenset[Offer], *lists: tuple[str, ...] | None
 ) -> Catalog:
-    """`lists` are patterns that narrow the persona's own tools further."""
-    settings, persona = services.settings, settings_of(services.settings, name)
-    offers |= {Offer.ALWAYS, Offer.MEMORY} if settings.remembers(persona) else {Offer.ALWAYS}
-    patterns = tuple(listed for listed in (persona.tools, *lists) if listed is not None)
-    return services.toolbox.catalog(
-        Selection(offers, patterns, persona.servers, settings.limits.listed_tools)
-    )
+    return services.toolbox.catalog(selection(services.settings, name, offers, *lists))
 
 
 def agent(services: Services, name: str, model: PricedModel, catalog: Catalog, skills: Skills) -> Agent:

@@ -70,6 +70,7 @@ class Pause(StrEnum):
     """Its person or the bot can no longer post in its destination."""
     EXPOSED = auto()
     """Its destination has become more open than its audience allows."""
+    NO_PERSONA = auto()
 
 
 class Trigger(StrEnum):
@@ -98,6 +99,8 @@ class Schedule:
     paused: Pause | None = None
     failures: int = 0
     """In a row."""
+    cleared: int = 0
+    """The failures before the latest report, which count again if that is not delivered."""
     grants: tuple[Standing, ...] = ()
     wanted: Trigger | None = None
     """A run that someone has asked for, and that has not started."""

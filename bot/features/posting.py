@@ -7,16 +7,21 @@ from sqlalchemy import Connection
 from bot.conversations import destinations
 from bot.conversations.destinations import Destination
 from bot.conversations.feature import Feature, turn_of
+from bot.conversations.services import Services
 from bot.conversations.turn import LiveTurn
+from bot.domain.chat import Post
 from bot.domain.messages import Note
 from bot.domain.people import Tier
 from bot.domain.tools import Effect, ToolFailed
 from bot.domain.voice import posting as words
 from bot.domain.voice.words import shorten
 from bot.policy import Refuse
-from bot.store import conversations, log, outbox
+from bot.store import conversations, log, outbox, turns
 from bot.tools.builtins import WORDS
 from bot.tools.tool import Listed, Screening, Use, rule, takes
+
+_KEY = "post:"
+"""With the turn that asked, it is the key of a post's conversation until that opens a thread."""
 
 
 async def _prepare(use: Use) -> tuple[Destination, str]:
@@ -44,7 +49,7 @@ async def _post(use: Use) -> str:
     turn, (there, text) = turn_of(use), await _prepare(use)
     note = Note(f"You posted this here. It is data:\n{text}", turn.floor, turn.audience)
     title = shorten(" ".join(turn.services.clean(use.arguments["text"]).split()), 80)
-    turn.write(lambda conn: _queue(conn, turn, f"post:{turn.record.id}:{use.id}", there, title, text, note))
+    turn.write(lambda conn: _queue(conn, turn, f"{_KEY}{turn.record.id}:{use.id}", there, title, text, note))
     return "It is being posted."
 
 
@@ -62,6 +67,14 @@ def _queue(
     outbox.say(conn, own.id, text, now)
 
 
+def _undelivered(conn: Connection, services: Services, conversation: int, _written_at: float) -> None:
+    own = conversations.get(conn, conversation)
+    if own.key.startswith(_KEY):
+        asking = turns.get(conn, int(own.key.split(":")[1]))
+        post = Post(words.UNDELIVERED, notify=(asking.speaker.person,))
+        outbox.add(conn, asking.conversation, post, services.now())
+
+
 _TOOL = Listed(
     "post_message",
     "Post in another channel or thread, when asked to.",
@@ -70,4 +83,4 @@ _TOOL = Listed(
     _post,
     screen=_screen,
 )
-FEATURE = Feature(tools=lambda settings: [_TOOL])
+FEATURE = Feature(tools=lambda settings: [_TOOL], undelivered=_undelivered)

@@ -117,6 +117,13 @@ def run_in(conn: Connection, schedule: str, conversation: int) -> Run | None:
     return _one(conn, _OF_CONVERSATION, schedule_=schedule, conversation_=conversation)
 
 
+def run_of(conn: Connection, conversation: int) -> Run | None:
+    """Slower than `run_in`, as it has no index."""
+    return _one(
+        conn, select(schedule_runs).where(r.conversation == conversation).order_by(r.id.desc()).limit(1)
+    )
+
+
 def add_run(conn: Connection, schedule: Schedule, trigger: Trigger, at: float, what: int | Skip) -> None:
     """`what` is its conversation, or why it has none."""
     values = {"schedule": schedule.id, "edits": schedule.edits, "started_by": trigger, "at": at}

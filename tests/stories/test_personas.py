@@ -186,3 +186,19 @@ def test_a_mistake_in_a_persona_is_named(tmp_path, text, mistake):
     (folder / "link").symlink_to(tmp_path / "secret")
     with pytest.raises(SetupError, match=mistake):
         from_text(f"{MODEL}[personas.aide]\n{text}", folder / "t.toml")
+
+
+@one_platform
+async def test_messages_to_two_personas_get_two_answers_and_a_retry_keeps_its_persona(new_team, world):
+    await world.start(personas=PERSONAS)
+    team, talk = new_team, new_team.thread()
+    gate = talk.gate()
+    await talk.ask(team.bob, "Wait", gate.call, "Waited.")
+    await gate.reached()
+    await talk.ask(team.ada, "reader: your view?", "I would wait.")
+    await talk.ask(team.ada, "chief: and yours?", Status(401), "Ship it.")
+    await team.heard()
+    gate.open()
+    await (await talk.panel("Retry")).press(team.ada, "Retry")
+    assert (await talk.shows("Ship it.")).text.startswith("**chief:**")
+    assert "**reader:**\n\nI would wait." in talk.texts

@@ -2,6 +2,10 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
+from bot.config.load import load
+from bot.domain.errors import SetupError
 from tests.stories.world import HOUR, one_platform
 
 
@@ -105,3 +109,53 @@ async def test_a_restart_does_not_start_an_interval_over(new_team, world):
     world.clock.advance(2 * HOUR)
     await world.start()
     await report(talk, "The report.")
+
+
+async def test_a_dry_run_with_few_tools_reports_as_a_persona_in_an_existing_thread(new_team, world):
+    team, talk, run = new_team, new_team.thread(), new_team.thread()
+    await world.start(personas={"clerk": {"instructions": "You file."}})
+    await talk.exchange(team.bob, "Hello", "Hello, Bob.")
+    await world.stop()
+    run.place = talk.place
+    run.plan(run.search("x"), run.create("Review"), "I would file it.")
+    keys = {"thread": talk.thread, "tools": ["tracker.create"], "persona": "clerk", "dry_run": True}
+    schedule(world, run, team.ann, at=soon(world, 0), **keys)
+    await world.start()
+    await talk.shows("I would file it.")
+    assert "You file." in run.requests[0].system and run.ran == []
+    assert "no tool named" in run.results[0] and "dry run" in run.results[1].lower()
+
+
+@one_platform
+async def test_a_fixed_call_in_the_config_needs_no_model(new_team, world):
+    talk = new_team.thread()
+    call = {"tool": "tracker.search", "arguments": {"query": "open"}, "at": soon(world, 0)}
+    to = {"post_to": talk.fake.key(talk.place), "run_as": new_team.ann.key}
+    await world.start(schedules={"open": call | to})
+    await report(talk, "found: open")
+    assert talk.requests == []
+
+
+@one_platform
+async def test_a_run_never_falls_back_to_a_persona_with_more_tools(new_team, world):
+    talk = new_team.thread()
+    schedule(world, talk, new_team.ann, at=soon(world, 0), persona="reader")
+    await world.start(personas={"reader": {"tools": [], "tier": "admin"}})
+    await new_team.dm(new_team.ann).shows("its persona is gone, or")
+    assert talk.requests == []
+
+
+@one_platform
+@pytest.mark.parametrize(
+    ("key", "fix"),
+    [
+        ({"persona": "raeder"}, "The nearest is reader"),
+        ({"tools": ["tracker__search"]}, 'Write "tracker.search"'),
+        ({"tools": ["traker.*"]}, "The nearest is tracker"),
+    ],
+)
+async def test_a_misspelt_name_in_a_schedule_is_refused(new_team, world, key, fix):
+    world.configure(personas={"reader": {}})
+    schedule(world, new_team.thread(), new_team.ann, every="1d", **key)
+    with pytest.raises(SetupError, match=fix):
+        load(world.file)

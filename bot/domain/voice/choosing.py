@@ -25,3 +25,7 @@ def chosen(key: str, name: str) -> str:
 
 def needs_tier(key: str, tier: Tier) -> str:
     return f"Only {at_least(tier)} can change the {_NOUNS[key]}."
+
+
+def barred(persona: str) -> str:
+    return f"I skipped a task, because its person cannot choose the persona {code(persona)} here."

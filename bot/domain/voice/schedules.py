@@ -18,6 +18,7 @@ _PAUSES = {
     Pause.LEFT: "the person it runs as is blocked or has left",
     Pause.SHUT_OUT: "its person or I can no longer post in its destination",
     Pause.EXPOSED: "its destination is now open to people who may not see what it was made from",
+    Pause.NO_PERSONA: "its persona is gone, or its person cannot choose that in its destination",
 }
 _OUTCOMES: dict[Ending | Skip | None, str] = {
     None: "in progress",
@@ -254,11 +255,10 @@ def halted_for_all(schedule: Schedule) -> str:
     )
 
 
-def first_failure(schedule: Schedule, most: int) -> str:
+def first_failure(schedule: Schedule, most: int, *, undelivered: bool) -> str:
     then = "" if schedule.next_due is None else f" After {count(most, 'failure')} in a row I pause it."
-    return (
-        f"A run of your schedule {name(schedule)} failed. The cause is posted in {schedule.plan.label}.{then}"
-    )
+    cause = "The platform refused my post" if undelivered else "The cause is posted"
+    return f"A run of your schedule {name(schedule)} failed. {cause} in {schedule.plan.label}.{then}"
 
 
 def grant_offer(schedule: str, tool: str, targets: Sequence[str] | None) -> str:

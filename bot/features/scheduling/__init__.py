@@ -12,5 +12,6 @@ FEATURE = Feature(
     buttons={drafting.TRIAL: drafting.trial, standing.VERB: standing.give},
     before_turn=reports.brief,
     on_end=reports.ended,
+    undelivered=reports.undelivered,
     granted=standing.covering,
 )

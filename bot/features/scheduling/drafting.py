@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from bot.config.settings import covers
-from bot.conversations import deciding, destinations
+from bot.conversations import deciding, destinations, personas
 from bot.conversations import schedules as access
 from bot.conversations.feature import Act, Pressed, turn_of
 from bot.conversations.services import Services
@@ -57,9 +57,16 @@ async def _draft(use: Use) -> _Draft:
     arguments |= {"timezone": when.zone, "post_to": to.thread.key} | _permitted(turn, arguments)
     if when.at:
         arguments["when"] = timing.written(when)
-    plan = _plan(arguments, when, speaker, to.thread, turn.persona)
+    plan = _plan(arguments, when, speaker, to.thread, _persona(turn, old, to.thread.place))
     plan = replace(plan, label=to.label, origin=turn.place, audience=audience)
     return _Draft(arguments, plan, old, to.wider)
+
+
+def _persona(turn: LiveTurn, old: Schedule | None, place: str) -> str:
+    """Empty for the destination's own, whichever that is by then."""
+    settings = turn.services.settings
+    choices = set(personas.allowed(settings, place, turn.speaker.tier)) - {personas.default(settings, place)}
+    return next((name for name in (turn.persona, old and old.plan.persona) if name in choices), "")
 
 
 def _plan(arguments: dict[str, Any], when: Timing, by: Speaker, to: Thread, persona: str) -> Plan:

@@ -1,5 +1,7 @@
 """What a run is told before it starts, and what follows from how it ends."""
 
+from dataclasses import replace
+
 from sqlalchemy import Connection
 
 from bot.conversations.feature import turn_of
@@ -15,7 +17,7 @@ from bot.domain.text import clip
 from bot.domain.voice import schedules as words
 from bot.features.scheduling import standing
 from bot.schedules import runs
-from bot.store import conversations, inbox, log, outbox, schedules
+from bot.store import conversations, inbox, log, outbox, schedules, turns
 from bot.store.conversations import Conversation
 from bot.tools.tool import Listed, Offer, Use, rule, takes
 
@@ -74,18 +76,33 @@ def ended(conn: Connection, services: Services, end: TurnEnded) -> None:
     if end.ending is Ending.HELD:
         standing.offer(conn, services, schedule, turn.conversation)
     elif end.ending in (Ending.FAILED, Ending.LIMITED):
-        _failed(conn, schedule, services.settings.scheduling.failures_to_pause, services.now())
-    elif end.ending in (Ending.ANSWERED, Ending.QUIET) and schedule.failures:
-        schedules.update(conn, schedule, failures=0)
+        _failed(conn, services, schedule)
+    elif end.ending in (Ending.ANSWERED, Ending.QUIET) and (schedule.failures or schedule.cleared):
+        schedules.update(conn, schedule, failures=0, cleared=schedule.failures)
 
 
-def _failed(conn: Connection, schedule: Schedule, most: int, now: float) -> None:
+def undelivered(conn: Connection, services: Services, conversation: int, written_at: float) -> None:
+    """A run whose report or card did not arrive has failed. A later reply in its thread is no part of it."""
+    run = schedules.run_of(conn, conversation)
+    if not (run and run.turn and run.outcome in (Ending.ANSWERED, Ending.HELD)):
+        return
+    if written_at > (turns.get(conn, run.turn).ended_at or 0):
+        return
+    schedules.end_run(conn, run, Ending.FAILED, run.turn)
+    schedule = schedules.get(conn, run.schedule)
+    if schedule and run.edits == schedule.edits and run.trigger is not Trigger.TRIAL:
+        before = schedule.cleared if run.outcome is Ending.ANSWERED else schedule.failures
+        _failed(conn, services, replace(schedule, failures=before), undelivered=True)
+
+
+def _failed(conn: Connection, services: Services, schedule: Schedule, *, undelivered: bool = False) -> None:
+    most, now = services.settings.scheduling.failures_to_pause, services.now()
     failing = schedules.update(conn, schedule, failures=schedule.failures + 1)
     assert failing, "it was read in this transaction"
     if failing.failures >= most and not failing.paused and failing.next_due is not None:
         runs.halt(conn, failing, Pause.FAILING, now)
     elif failing.failures == 1:
-        runs.tell(conn, failing, words.first_failure(failing, most), now)
+        runs.tell(conn, failing, words.first_failure(failing, most, undelivered=undelivered), now)
 
 
 def _delivered(conn: Connection, schedule: Schedule, run: Run, end: TurnEnded, now: float) -> None:

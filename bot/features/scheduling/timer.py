@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from bot.conversations import destinations
+from bot.conversations import destinations, personas
 from bot.conversations.services import Services
 from bot.domain.channel import Refused
 from bot.domain.people import Thread, Tier
@@ -35,6 +35,8 @@ class _Check:
     to: Thread
     audience: Tier
     configured: bool
+    persona: str | None
+    tier: Tier
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +72,10 @@ def _tidy(conn: Connection, now: float) -> None:
 
 async def _start_due(services: Services) -> None:
     due = await services.db.run(schedules.due, services.now(), AT_ONCE)
-    checks = [_Check(s.plan.person, s.plan.to, s.plan.audience, s.configured) for s in due]
+    checks = [
+        _Check(s.plan.person, s.plan.to, s.plan.audience, s.configured, s.plan.persona, s.plan.tier)
+        for s in due
+    ]
     distinct = set(checks)
     found = dict(zip(distinct, await asyncio.gather(*(_try(services, c) for c in distinct)), strict=True))
     pairs = [(schedule, found[check]) for schedule, check in zip(due, checks, strict=True)]
@@ -115,4 +120,6 @@ async def _look_up(services: Services, check: _Check) -> _Found:
         return Pause.SHUT_OUT
     if check.audience > Tier.GUEST and await services.people.known_clearance(place) < check.audience:
         return Pause.EXPOSED
+    if personas.is_barred(services.settings, check.persona, place, min(speaker.tier, check.tier)):
+        return Pause.NO_PERSONA if speaker.looked_up else None
     return _Clear(bool(found.direct_with))
