@@ -103,3 +103,18 @@ def test_a_mistake_in_the_cases_fails_the_run(check, cases, fix):
     code, output = check(cases)
     assert code == 1
     assert fix in output
+
+
+def test_explain_knows_a_personas_tools_and_rules(run):
+    config = f"""{CONFIG}
+[places."slack:C1"]
+persona = "reader"
+[personas.reader]
+tools = ["ops.*"]
+rules = [{{ tool = "ops.x", then = "refuse", reason = "It only reads." }}]
+"""
+    assert "Decision: hold" in run("explain", "ops.x", config=config)[1]
+    _, output = run("explain", "ops.x", "--place", "slack:C1", config=config)
+    assert "Decision: refuse" in output and "Rule 1 of reader: refuse" in output
+    assert "does not have this tool" in run("explain", "write_file", "--persona", "reader", config=config)[1]
+    assert "The nearest is reader" in run("explain", "ops.x", "--persona", "raeder", config=config)[1]

@@ -10,6 +10,7 @@ from bot.cli.erase import erase
 from bot.domain import voice
 from bot.domain.errors import SetupError
 from tests.fakes.model import Call, Status
+from tests.fakes.platform import Forbid
 from tests.stories.talk import Panel
 from tests.stories.world import HOUR, one_platform
 
@@ -128,6 +129,19 @@ async def test_s2_its_person_hears_of_the_first_failure_and_three_pause_it(team)
     await dm.shows("I paused your schedule")
     assert (await command(talk, team.bob, f"history {id}")).count("failed") == 3
     assert "next on" in await command(talk, team.ann, f"resume {id}")
+
+
+async def test_s2_a_report_that_the_platform_refuses_is_a_failure(team):
+    talk, run, dm = team.thread(), team.thread(), team.dm(team.ann)
+    id = await make(talk, team.ann, run)
+    run.otherwise = "Two are open."
+    await team.settled()
+    for _ in range(3):
+        team.fake.fail("post", Forbid())
+        await run_now(team, talk, team.ann, id)
+    await dm.shows("I paused your schedule")
+    assert len(dm.texts) == 2 and "The platform refused" in dm.texts[0]
+    assert (await command(talk, team.ann, f"history {id}")).count("failed") == 3
 
 
 @one_platform

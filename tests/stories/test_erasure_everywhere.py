@@ -44,11 +44,11 @@ async def plant(team, api, zoe):
         Call("tracker__search", query=WORD * 5000),
         Call("delegate", task=f"{WORD} {talk.tag}"),
     )
-    await talk.ask(zoe, WORD, calls, f"The worker says {WORD}", "Planted.", files={"a.txt": WORD.encode()})
+    await talk.ask(zoe, WORD, calls, f"The worker says {WORD}", "Planted.")
     await talk.shows("Planted.")
     assert not [result for result in talk.results if result.startswith("Not run")]
     await talk.exchange(team.bob, "I am here too", "Welcome.")
-    await talk.ask(zoe, "File it", talk.create(WORD), "Not filed.")
+    await talk.ask(zoe, "File it", talk.create(WORD), "Not filed.", files={"a.txt": WORD.encode()})
     await (await talk.card()).press(team.olga, "Deny")
     await talk.shows("Not filed.")
 
@@ -81,7 +81,7 @@ async def test_a_word_that_went_through_every_feature_is_gone(new_team, world, w
     async with Api(world) as api:
         await world.start(
             plugins=["rota.py"],
-            tools={"rota.assign": {"effect": "local"}},
+            tools={"rota.assign": {"effect": "local"}, "post_message": {"hold": "never"}},
             persona="keeper",
             personas={"keeper": {"lasting_workspace": True}},
         )

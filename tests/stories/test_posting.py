@@ -2,7 +2,7 @@
 
 from bot.domain.voice import posting as words
 from tests.fakes.model import Call
-from tests.fakes.platform import Lose
+from tests.fakes.platform import Forbid, Lose
 from tests.stories.talk import Talk
 from tests.stories.world import one_platform
 
@@ -79,3 +79,16 @@ async def test_a_channel_goes_by_its_name_and_a_thread_by_its_link(team):
     await talk.exchange(team.ann, "Announce it twice", *calls, "Posted.")
     await team.settled()
     assert len(team.fake.posts(there)) == len(team.fake.posts(there, root.id)) == 1
+
+
+async def test_a_post_that_the_platform_refuses_is_reported_to_who_asked(team):
+    talk, there = team.dm(team.ann), team.fake.add_channel()
+    await talk.ask(team.ann, "Announce it", post(there), (gate := talk.gate()).call, "Posted.")
+    card = await talk.card()
+    await team.settled()
+    team.fake.fail("post", Forbid())
+    await card.press(team.ann, "Approve")
+    await talk.shows(words.UNDELIVERED)
+    gate.open()
+    await talk.shows("Posted.")
+    assert not [message for message in team.fake.posts(there) if "release" in message.text]

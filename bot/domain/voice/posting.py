@@ -4,7 +4,7 @@ from bot.domain.people import Tier
 from bot.domain.voice.words import at_least, plain
 
 WIDER = "People who cannot read this conversation may read the post."
-UNDELIVERED = "The platform refused the post that you asked for, so nobody has seen it. An owner can find the reason in the log."
+UNDELIVERED = "The platform refused the post that you asked for. An owner can find the reason in the log."
 
 
 def goes_to(label: str) -> str:

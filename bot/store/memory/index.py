@@ -7,12 +7,16 @@ brings only its latest matches, and how far back those reach says how rare it is
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 from sqlalchemy import (
+    ARRAY,
     ColumnElement,
     Connection,
     Text,
+    any_,
     bindparam,
+    literal,
     column,
     func,
     literal_column,
@@ -27,6 +31,7 @@ from bot.domain.memory import Memory, View
 from bot.store import tables
 from bot.store.memory import entries, terms
 from bot.store.memory.entries import c
+from bot.store.tables.base import Id
 
 _MOST_WORDS = 24
 _MATCHES_OF_A_WORD = 100
@@ -36,10 +41,14 @@ _FTS = table("memory_index", column("rowid"), column("memory_index"))
 _BLOCK = 1024
 _VECTOR = literal_column(f"array_to_tsvector(string_to_array(terms, ' ') || (id / {_BLOCK})::text)", Text)
 """As the GIN index is written. It also holds each row's block of ids, as it cannot give the latest first."""
+_SPANS = (2, 8)
+"""How many blocks back each span reaches. One more takes the rest."""
 _ANY = true()
 
-Matches = Callable[[Sequence[Sequence[str]]], Sequence[int]]
-"""The latest ids that hold a term of each group."""
+Query = Sequence[Sequence[str]]
+"""A match holds a term of each group."""
+Matches = Callable[[Sequence[Query]], Sequence[Sequence[int]]]
+"""For each query, the ids of its latest matches."""
 
 
 def _fts5(conn: Connection, allowed: ColumnElement[bool], newest: int) -> Matches:
@@ -50,24 +59,35 @@ def _fts5(conn: Connection, allowed: ColumnElement[bool], newest: int) -> Matche
         .order_by(_FTS.c.rowid.desc())
         .limit(_MATCHES_OF_A_WORD)
     )
-    return lambda groups: conn.scalars(statement, {"query": _query(groups, "AND", "OR")}).all()
+    return lambda queries: [conn.scalars(statement, {"query": _query(q, "AND", "OR")}).all() for q in queries]
 
 
 def _gin(conn: Connection, allowed: ColumnElement[bool], newest: int) -> Matches:
-    """Ever longer spans of ids, of which the server reads only as many as it needs."""
+    """Ever longer spans of ids, of which the server reads only as many as it needs.
+
+    All queries share one statement, since planning and a round trip cost more than a look-up.
+    """
     id = c.id + 0  # Or a plan may walk the table by its key, even for a rare word.
-    last = newest // _BLOCK
-    spans, parts = [range(max(0, last - 1), last + 1), range(max(0, last - 15), max(0, last - 1))], []
-    for span in (*filter(None, spans), None):
+    asked = (
+        func.unnest(bindparam("queries", type_=ARRAY(Text)))
+        .table_valued("query", with_ordinality="n")
+        .render_derived()
+    )
+    end = newest // _BLOCK + 1
+    edges = [max(0, end - blocks) for blocks in _SPANS]
+    parts = []
+    for span in (*filter(None, (range(low, high) for high, low in pairwise([end, *edges]))), None):
         blocks = f" & ({' | '.join(map(str, span))})" if span else ""
-        query = (bindparam("query", type_=Text) + blocks).op("::", precedence=100)(text("tsquery"))
-        within = true() if span else id < spans[-1].start * _BLOCK
-        parts.append(select(c.id).where(_VECTOR.bool_op("@@")(query), within, allowed).order_by(id.desc()))
-    statement = union_all(*parts).limit(_MATCHES_OF_A_WORD)
-    return lambda groups: conn.scalars(statement, {"query": _query(groups, "&", "|")}).all()
+        query = asked.c.query.concat(blocks).self_group().op("::", precedence=100)(text("tsquery"))
+        within = true() if span else id < edges[-1] * _BLOCK
+        part = select(c.id).where(_VECTOR.bool_op("@@")(query), within, allowed).correlate(asked)
+        parts.append(part.order_by(id.desc()))
+    latest = func.array(union_all(*parts).limit(_MATCHES_OF_A_WORD).scalar_subquery())
+    statement = select(latest).select_from(asked).order_by(asked.c.n)
+    return lambda queries: conn.scalars(statement, {"queries": [_query(q, "&", "|") for q in queries]}).all()
 
 
-def _query(groups: Sequence[Sequence[str]], both: str, either: str) -> str:
+def _query(groups: Query, both: str, either: str) -> str:
     return f" {both} ".join(f"({f' {either} '.join(group)})" for group in groups)
 
 
@@ -80,12 +100,15 @@ def search(
     spelt = {word: [terms.term(scope, word) for scope in view.scopes] for word in words[:_MOST_WORDS]}
 
     def with_all(*wanted: str) -> Sequence[int]:
-        return matches([spelt[word] for word in wanted])
+        return matches([[spelt[word] for word in wanted]])[0]
 
-    if not (found := {word: ids for word in spelt if (ids := with_all(word))}):
+    each = zip(spelt, matches([[group] for group in spelt.values()]), strict=True)
+    if not (found := {word: ids for word, ids in each if ids}):
         return []
     weights = {word: _rarity(ids, newest) for word, ids in found.items()}
-    candidates = _candidates(found, weights, with_all)
+    # A word and its root mostly have the same matches, and then one of them can stand for both.
+    distinct = {tuple(ids): word for word, ids in found.items()}
+    candidates = _candidates({word: ids for ids, word in distinct.items()}, weights, with_all)
     return _best(conn, candidates, {term: weights[word] for word in found for term in spelt[word]}, most)
 
 
@@ -110,7 +133,9 @@ def _candidates(
 
 def _best(conn: Connection, among: Sequence[int], weights: Mapping[str, float], most: int) -> list[Memory]:
     """By the weights of all the terms that each holds, and then the newer."""
-    rows = conn.execute(select(*entries.COLUMNS, c.terms).where(c.id.in_(among)))
+    # An array keeps the statement the same for any number of ids, so PostgreSQL prepares it once.
+    listed = c.id.in_(among) if conn.dialect.name == "sqlite" else c.id == any_(literal(among, ARRAY(Id)))
+    rows = conn.execute(select(*entries.COLUMNS, c.terms).where(listed))
     scored = [
         (math.fsum(weights[t] for t in weights.keys() & row.terms.split()), row.id, row) for row in rows
     ]
