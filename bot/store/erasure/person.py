@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, Table, Text, or_, select, union
 
+from bot import folders
 from bot.domain.messages import Entry, Note, Outcome, Reply, Said, ToolResult
 from bot.store import (
     accounts,
@@ -162,6 +163,7 @@ def _from_log(conn: Connection, id: int, traces: Traces, data_dir: Path) -> Remo
         parts.rewrite(conn, id, {row.seq: new[row.seq] for row in gone}, first)
     parts.drop_belongings(conn, id, [row.entry for row in gone], data_dir)
     artifacts.erase(conn, id, data_dir, theirs.keys())
+    folders.erase_turns(data_dir, id, theirs.keys())
     return removed
 
 
