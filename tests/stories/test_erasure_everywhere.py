@@ -1,6 +1,7 @@
 """One word goes through every feature that stores something. Then it is erased, and is nowhere."""
 
 import asyncio
+import os
 import shutil
 
 import pytest
@@ -24,8 +25,8 @@ async def holders(world, text):
     """The tables and files in which the text stands."""
 
     def in_tables(conn):
-        found = tables.metadata.tables.items()
-        return {name for name, table in found if text in str(conn.execute(select(table)).all())}
+        rows = {name: conn.execute(select(table)).all() for name, table in tables.metadata.tables.items()}
+        return {name for name in rows if any(text in str(value) for row in rows[name] for value in row)}
 
     files = (file for file in world.data.glob("files/**/*") if file.is_file())
     in_files = {str(f.relative_to(world.data)) for f in files if text.encode() in bytes(f) + f.read_bytes()}
@@ -48,11 +49,15 @@ async def plant(team, api, zoe):
     await talk.shows("Planted.")
     assert not [result for result in talk.results if result.startswith("Not run")]
     await talk.exchange(team.bob, "I am here too", "Welcome.")
-    await talk.ask(zoe, "File it", talk.create(WORD), "Not filed.", files={"a.txt": WORD.encode()})
-    await (await talk.card()).press(team.olga, "Deny")
-    await talk.shows("Not filed.")
-
     id = await make(talk, zoe, run, post_to="thread")
+    await team.settled()
+    team.fake.fail("post", Forbid())
+    await talk.ask(zoe, "Once more", f"Refused {WORD}")
+    await talk.shows(voice.UNDELIVERED)
+    await talk.no_buttons()
+    await talk.ask(zoe, "File it", talk.create(WORD), "Not filed.", files={"a.txt": WORD.encode()})
+    await talk.card()
+
     run.plan(Call("remember", text=f"The run saw {WORD}"), f"The report is {WORD}")
     await run_now(team, talk, zoe, id)
     await command(talk, zoe, f"pause {id}")
@@ -64,11 +69,6 @@ async def plant(team, api, zoe):
     assert WORD in elsewhere.results[0]
     await api.say(zoe, own, WORD, Call("remember", text=WORD), f"Yes, {WORD}")
     await api.db.run(console.new_link, zoe.key, team.world.clock())
-
-    await team.settled()
-    team.fake.fail("post", Forbid())
-    await talk.ask(zoe, "Once more", f"Refused {WORD}")
-    await talk.shows(voice.UNDELIVERED)
     await team.settled()
     return talk, own
 
@@ -108,7 +108,15 @@ async def test_a_word_that_went_through_every_feature_is_gone(new_team, world, w
             await asyncio.to_thread(erase, world.file, zoe.key, True, 5)
             assert not await holders(world, zoe.id) | await holders(world, zoe.name)
         else:
+            for file in world.data.glob("files/**/*"):
+                os.utime(file, (0, world.clock()))
+            await (await talk.card()).press(team.olga, "Deny")
+            await talk.shows("Not filed.")
+            await team.settled()
             world.clock.advance(40 * DAY)
             await world.restart(retention_days=30)
-        await team.settled()
-        assert await holders(world, WORD) == left
+        for _ in range(20):  # Retention goes in steps, which nothing announces.
+            await team.settled()
+            if (found := await holders(world, WORD)) == left:
+                break
+        assert found == left

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
-from bot.store import actions, audit, grants, inbox, outbox, plugin_values, tables
+from bot.store import actions, audit, conversations, grants, inbox, log, outbox, plugin_values, tables, turns
 from bot.store.audit import Kind
 from bot.store.erasure import parts, remembered
 
@@ -19,6 +19,22 @@ def forget(conn: Connection, conversation: int, data_dir: Path, now: float, by: 
 
     The audit trail keeps all that it has on a write that started, or whoever asked could hide it.
     """
+    for id in (conversation, *_beside(conn, conversation)):
+        _forget(conn, id, data_dir, now, by)
+
+
+def _beside(conn: Connection, conversation: int) -> list[int]:
+    """Those of the runs that posted in its thread, unless they are still at work."""
+    known, c = conversations.get(conn, conversation), tables.conversations.c
+    runs = select(c.id).where(c.place == known.place, c.thread == known.thread, c.id != conversation)
+    return [
+        id
+        for id in conn.scalars(runs).all()
+        if log.end(conn, id) and not (turns.unfinished(conn, id) or inbox.queue(conn, id))
+    ]
+
+
+def _forget(conn: Connection, conversation: int, data_dir: Path, now: float, by: str) -> None:
     c, other = audit.c, tables.audit.alias().c
     started = (other.conversation == conversation, other.kind == Kind.STARTED)
     erased = audit.erase(
