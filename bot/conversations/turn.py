@@ -131,7 +131,8 @@ class LiveTurn(Calls):
         self._woken.clear()
         self._look_at_queue, self.saw_queue = False, True
         id, now = self.conversation.id, self.services.now()
-        if items := await self.services.db.run(admission.steering, id, self.speaker.person, self.bounds, now):
+        person, others = self.speaker.person, self.services.settings.personas.keys() - {self.persona}
+        if items := await self.services.db.run(admission.steering, id, person, self.bounds, now, others):
             reader = Reader(self.services, self.conversation)
             try:
                 async with self.interruptible():
