@@ -1,5 +1,6 @@
 """`fetch` through the engine and the policy."""
 
+from bot.domain.bounds import Bounds
 from bot.testing import call, scripted
 
 OWN = {"private_networks": ["127.0.0.1"]}
@@ -62,3 +63,11 @@ async def test_a_link_that_a_worker_quotes_from_a_page_needs_no_card(site):
         worker = call("delegate", task="Read it"), fetch(page), f"See {guide}, and {made_up}."
         asked = await chat.say(f"Read {page}", *worker, fetch(guide), fetch(made_up))
         assert [held.arguments["url"] for held in asked.held] == [made_up]
+
+
+async def test_a_file_from_another_conversations_workspace_is_untrusted(site):
+    async with scripted(fetch=OWN) as chat:
+        await chat.say("Note it", call("write_file", name="a", text="From a page"), "Noted.")
+        steps = call("read_file", name="a"), fetch(f"{site.url}/leak")
+        asked = await chat.thread().say("Read it", *steps, bounds=Bounds(workspace=(1, 0, None)))
+        assert (asked.calls[0].result, len(asked.held), site.seen) == ("From a page", 1, [])
