@@ -122,7 +122,8 @@ def _read(file: Path, folder_name: str, version: tuple[int, ...]) -> Skill | Bro
     except UnicodeDecodeError:
         return Broken(file, "is not UTF-8 text. Save it as UTF-8")
     except (yaml.YAMLError, RecursionError):
-        return Broken(file, 'starts with YAML that is not valid. Put a value that holds ": " in quotes')
+        fix = 'Put a value that holds ": " in quotes, and retype any special spaces or invisible characters'
+        return Broken(file, f"starts with YAML that is not valid. {fix}")
     if not parts or not isinstance(fields, dict):
         return Broken(
             file, "has no front matter. Start it with name and description between two lines of ---"

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from bot.config.settings import covers
+from bot.config.settings import Settings, covers
 from bot.conversations import deciding, destinations, personas
 from bot.conversations import schedules as access
 from bot.conversations.feature import Act, Pressed, turn_of
@@ -57,19 +57,21 @@ async def _draft(use: Use) -> _Draft:
     arguments |= {"timezone": when.zone, "post_to": to.thread.key} | _permitted(turn, arguments)
     if when.at:
         arguments["when"] = timing.written(when)
-    plan = _plan(arguments, when, speaker, to.thread, _persona(turn, old, to.thread.place))
+    persona = _persona(
+        services.settings, speaker, to.thread.place, turn.persona, old.plan.persona if old else None
+    )
+    plan = _plan(arguments, when, speaker, to.thread, persona)
     plan = replace(plan, label=to.label, origin=turn.place, audience=audience)
     return _Draft(arguments, plan, old, to.wider)
 
 
-def _persona(turn: LiveTurn, old: Schedule | None, place: str) -> str:
-    """Empty for the destination's own, whichever that is by then."""
-    settings = turn.services.settings
-    choices = set(personas.allowed(settings, place, turn.speaker.tier)) - {personas.default(settings, place)}
-    return next((name for name in (turn.persona, old and old.plan.persona) if name in choices), "")
+def _persona(settings: Settings, by: Speaker, place: str, *wanted: str | None) -> str | None:
+    """The first that they may choose there. None for the place's own, whichever that is by then."""
+    choices = set(personas.allowed(settings, place, by.tier)) - {personas.default(settings, place)}
+    return next((name for name in wanted if name in choices), None)
 
 
-def _plan(arguments: dict[str, Any], when: Timing, by: Speaker, to: Thread, persona: str) -> Plan:
+def _plan(arguments: dict[str, Any], when: Timing, by: Speaker, to: Thread, persona: str | None) -> Plan:
     prompt, tool, tools = arguments.get("prompt", ""), arguments.get("tool"), arguments.get("tools")
     return Plan(
         words.title(prompt or tool or ""),
@@ -83,7 +85,7 @@ def _plan(arguments: dict[str, Any], when: Timing, by: Speaker, to: Thread, pers
         arguments.get("arguments", {}) if tool else {},
         by.tier,
         tools=None if tools is None else tuple(tools),
-        persona=persona or None,
+        persona=persona,
         dry_run=arguments.get("dry_run", False),
     )
 
@@ -209,7 +211,8 @@ async def trial(services: Services, pressed: Pressed) -> Act:
             return action
         if action.call.tool != TOOL.name or action.requester.person != pressed.speaker.person:
             return voice.NOT_YOUR_BUTTON
-        here, persona = conversations.get(conn, action.conversation), turns.get(conn, action.turn).persona
+        here, asked = conversations.get(conn, action.conversation), turns.get(conn, action.turn).persona
+        persona = _persona(services.settings, action.requester, here.place, asked)
         plan = _plan(action.call.arguments, Timing(), action.requester, here.address, persona)
         plan = replace(plan, dry_run=True)
         runs.start(conn, plan, here.place, here.thread, now, floor=action.floor, direct=here.direct)
