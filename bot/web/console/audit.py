@@ -59,8 +59,8 @@ async def _readable(desk: Desk, rows: Sequence[Row[Any]], places: dict[str, bool
     """`places` is what has been looked up so far."""
     new = {row.place for row in rows if row.place} - places.keys()
     places |= zip(new, await asyncio.gather(*map(desk.can_read, new)), strict=True)
-    ids = {row.conversation for row in rows if places.get(row.place)}
-    ids -= await desk.services.db.attempt(browsing.above, ids, desk.speaker.tier)
+    if ids := {row.conversation for row in rows if places.get(row.place)}:
+        ids -= await desk.services.db.attempt(browsing.above, ids, desk.speaker.tier)
 
     def may_see(row: Row[Any]) -> bool:
         if row.conversation is None:
