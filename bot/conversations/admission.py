@@ -174,7 +174,7 @@ def _keep_their_place(conn: Connection, person: str, behind: Sequence[Item]) -> 
 
 
 def steering(
-    conn: Connection, id: int, person: str, bounds: Bounds, now: float, others: Collection[str] = ()
+    conn: Connection, id: int, person: str, bounds: Bounds, now: float, others: Collection[str]
 ) -> list[Item]:
     """The person's messages that join their running turn, and the talk before them. None passes a command."""
     ahead = list(takewhile(lambda item: item.kind is not Kind.COMMAND, inbox.queue(conn, id)))

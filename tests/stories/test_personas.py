@@ -202,3 +202,17 @@ async def test_messages_to_two_personas_get_two_answers_and_a_retry_keeps_its_pe
     await (await talk.panel("Retry")).press(team.ada, "Retry")
     assert (await talk.shows("Ship it.")).text.startswith("**chief:**")
     assert "**reader:**\n\nI would wait." in talk.texts
+
+
+@one_platform
+async def test_a_message_to_another_persona_does_not_steer(new_team, world):
+    await world.start(personas=PERSONAS)
+    team, talk = new_team, new_team.thread()
+    gate = talk.gate()
+    await talk.ask(team.ada, "chief: your view?", gate.call, "Ship it.")
+    await gate.reached()
+    await talk.ask(team.ada, "reader: and yours?", "I would wait.")
+    await team.heard()
+    gate.open()
+    await talk.shows("I would wait.")
+    assert talk.texts == ["**chief:**\n\nShip it.", "**reader:**\n\nI would wait."]
