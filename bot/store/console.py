@@ -44,7 +44,8 @@ def new_link(conn: Connection, person: str, now: float) -> str:
 
 
 def invited(conn: Connection, link: str, now: float) -> str | None:
-    return conn.scalar(select(c.person).where(*_valid(link, now, is_link=True)))
+    person: str | None = conn.scalar(select(c.person).where(*_valid(link, now, is_link=True)))
+    return person
 
 
 def sign_in(conn: Connection, link: str, now: float) -> str | None:

@@ -32,6 +32,11 @@ def before_turn(conn: Connection, conversation: int, turn: int) -> tuple[int, in
     return conn.scalar(seq) or 0, conn.scalar(post) or 0
 
 
+def others_dms(conn: Connection, conversations: Collection[int], person: str) -> set[int]:
+    c = tables.conversations.c
+    return set(conn.scalars(select(c.id).where(c.id.in_(conversations), c.direct, c.talker != person)))
+
+
 def audit_end(conn: Connection) -> int:
     return (conn.scalar(select(func.max(audit.c.seq))) or 0) + 1
 

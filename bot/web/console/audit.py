@@ -56,11 +56,13 @@ class Search(BaseModel):
 
 
 async def _readable(desk: Desk, rows: Sequence[Row[Any]], places: dict[str, bool]) -> list[Row[Any]]:
-    """`places` is what has been looked up so far."""
-    new = {row.place for row in rows if row.place} - places.keys()
+    """`places` is what has been looked up so far. The platform is not asked about other people's DMs."""
+    db, ids = desk.services.db, {row.conversation for row in rows} - {None}
+    dms = await db.attempt(overview.others_dms, ids, desk.person) if ids else set()
+    new = {row.place for row in rows if row.place and row.conversation not in dms} - places.keys()
     places |= zip(new, await asyncio.gather(*map(desk.can_read, new)), strict=True)
     if ids := {row.conversation for row in rows if places.get(row.place)}:
-        ids -= await desk.services.db.attempt(browsing.above, ids, desk.speaker.tier)
+        ids -= await db.attempt(browsing.above, ids, desk.speaker.tier)
 
     def may_see(row: Row[Any]) -> bool:
         if row.conversation is None:
