@@ -3,7 +3,7 @@
 from html import escape
 
 INK, OTHERS, OURS = "#768390", "#8c959f", "#1f7ae0"
-PANEL, LABELS, BAR, ROW = 370, 96, 210, 20
+PANEL, LABELS, BAR, ROW = 370, 104, 200, 20
 
 
 def _text(x, y, text, more=""):

@@ -70,10 +70,15 @@ async def measure(folder, options):
         began, spent = time.perf_counter(), process.cpu()
         megabytes = await crowd(take, options.turns, options.rate)
         busy = (process.cpu() - spent) / (time.perf_counter() - began)
-        lags = [1000 * lag for lag in (await probe.read(process))["lags"]]
+        inside = await probe.read(process)
+        lags = [1000 * lag for lag in inside["lags"]]
         assert not envelopes and len(envelopes.waits) >= options.turns
     name, cuts = f"{options.turns:,} turns in flight", quantiles(lags, n=100)
     detail = f"median {cuts[49]:.1f} ms, longest {max(lags):.0f} ms"
+    detail += f", most CPU between two ticks {1000 * inside['work']:.0f} ms"
+    detail += (
+        f"; {len(inside['collections'])} full collections, {1000 * sum(inside['collections']):.0f} ms in all"
+    )
     detail += f"; the bot {busy:.0%} busy, in {megabytes:.0f} MB"
     events = f"{len(envelopes.waits):,} events, for {options.rate:g} mentions a second"
     return [

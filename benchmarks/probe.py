@@ -15,6 +15,13 @@ TICK = 0.01
 class Observer:
     def __init__(self):
         self._lags, self._work, self._timer = [], 0, None
+        self._collections = []
+        gc.callbacks.append(self._collecting)
+
+    def _collecting(self, phase, about):
+        if about["generation"] == 2:
+            began = self._collections.pop() if phase == "stop" else 0
+            self._collections.append(time.thread_time() - began)
 
     def _tick(self, due=None, spent=None):
         now, cpu = time.perf_counter(), time.thread_time()
@@ -26,7 +33,7 @@ class Observer:
         self._timer = asyncio.get_running_loop().call_later(TICK, self._tick, now + TICK, cpu)
 
     def report(self):
-        """Since the last report: the lags, and the most CPU that the loop used between two ticks."""
+        """Since the last report: the lags, the most CPU between two ticks, and each full collection's."""
         if self._timer:
             self._timer.cancel()
         objects = Counter(type(thing).__qualname__ for thing in gc.get_objects())
@@ -36,9 +43,10 @@ class Observer:
             "work": self._work,
             "objects": objects,
         }
+        found["collections"] = self._collections
         with Path(FILE).open("a") as file:
             print(json.dumps(found), file=file)
-        self._lags, self._work = [], 0
+        self._lags, self._work, self._collections = [], 0, []
         self._tick()
 
 

@@ -139,7 +139,8 @@ def main():
     print(f"During the bursts:\n\n{listing(medians, BURST)}")
     if options.chart:
         first = {bot: found for (platform, bot), found in medians.items() if platform == options.platforms[0]}
-        options.chart.write_text(chart.bars(f"The standard turn on {options.platforms[0]}", TARGETS, first))
+        title = f"The standard turn on {options.platforms[0]}. Less is better, except for turns a second"
+        options.chart.write_text(chart.bars(title, TARGETS, first))
     for platform in options.platforms if options.profile else ():
         print(f"{platform}:\n\n{profiling.summary(options.profile / f'{platform.lower()}.folded')}")
 
