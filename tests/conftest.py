@@ -38,6 +38,11 @@ def outside_attempts():
     assert not tried, f"tried to reach {tried}"
 
 
+def pytest_runtest_setup(item):
+    if pg.CHOSEN and item.name.startswith(pg.ABOUT_SQLITE):
+        pytest.skip("is about SQLite's file")
+
+
 @pytest.fixture(scope="session")
 def postgres():
     """A server for all the tests of this worker."""

@@ -14,6 +14,17 @@ from tempfile import TemporaryDirectory
 
 CHOSEN = os.environ.get("TEST_DATABASE") == "postgresql"
 """Whether the stories and the store's tests run on PostgreSQL."""
+ABOUT_SQLITE = (
+    "test_a_backup_taken_while_running",
+    "test_a_database_from_a_newer_release",
+    "test_a_locked_database",
+    "test_a_second_engine_is_refused",
+    "test_data_backups_and_restored_data",
+    "test_forget_leaves_nothing_of_the_conversation_on_disk",
+    "test_new_archives_the_conversation",
+    "test_retention_takes_idle_threads",
+)
+"""How the names begin of those that are skipped then, since they lock, copy or search the file."""
 USER = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else {}
 """The server refuses to run as root."""
 IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 2**30 else None

@@ -55,7 +55,8 @@ class Budgets:
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
         self._spent: defaultdict[tuple[int, str], float] = defaultdict(float)
-        self._reserved: dict[str, list[float]] = {}
+        self._reserved: dict[str, tuple[int, float]] = {}
+        """The calls under way, and what they may cost."""
         self._released = asyncio.Event()
         self.switches: dict[str, int] = {}
         self.ledger: Ledger | None = None
@@ -90,7 +91,13 @@ class Budgets:
             self.ledger.note(_payers(payer, persona), dollars)
 
     def reserved(self, payer: str) -> float:
-        return sum(self._reserved.get(payer, ()))
+        return self._reserved.get(payer, (0, 0))[1]
+
+    def _count(self, payers: Iterable[str], calls: int, dollars: float) -> None:
+        for who in payers:
+            under_way, total = self._reserved.pop(who, (0, 0))
+            if under_way + calls:
+                self._reserved[who] = under_way + calls, total + dollars
 
     def of(self, payer: str, tier: Tier, settings: Settings) -> Budget:
         limits = settings.limits
@@ -115,8 +122,7 @@ class Budgets:
             if not self._has_room(turn, settings, ahead):
                 await self._released.wait()
                 continue
-            for who in payers:
-                self._reserved.setdefault(who, []).append(dollars)
+            self._count(payers, 1, dollars)
             granted = not self.ledger
             try:
                 if self.ledger:
@@ -136,12 +142,9 @@ class Budgets:
         return all(budget.spent + reserved[budget.payer] < budget.cap for budget in budgets)
 
     def release(self, turn: turns.TurnRecord, dollars: float) -> None:
-        for who in _payers(turn.payer, turn.persona):
-            self._reserved[who].remove(dollars)
-            if not self._reserved[who]:
-                del self._reserved[who]
+        self._count(payers := _payers(turn.payer, turn.persona), -1, -dollars)
         if self.ledger:
-            self.ledger.note(_payers(turn.payer, turn.persona))
+            self.ledger.note(payers)
         self._released.set()
         self._released.clear()
 

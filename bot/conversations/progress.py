@@ -27,6 +27,7 @@ AFTER_SECONDS = 1
 AFTER_TEXT_SECONDS = 0.12
 TICK_SECONDS = 0.25
 RETRY_SECONDS = 5
+NO_ROOM_SECONDS = 2
 UPDATE_GRACE_SECONDS = 0.3
 """The longest that an answer waits for an update that is on its way."""
 OLD_SECONDS = 30
@@ -115,7 +116,7 @@ class Progress:
             except Exception as error:  # noqa: BLE001 - progress may be dropped
                 log.info("A draft was not updated: %r", error)
                 self._not_before = self._loop.time() + RETRY_SECONDS
-            await nap(TICK_SECONDS, self._woken)
+            await nap(max(TICK_SECONDS, self._not_before - self._loop.time()), self._woken)
 
     async def _refresh(self) -> None:
         shown = self._shown
@@ -132,6 +133,8 @@ class Progress:
         if self._services.pacer.take(self._channel.live.allowances(Call.DRAFT, self._thread), lease=True):
             self._shown = _Shown(token_hex(12), self._post(), self._turn.moves, self._loop.time())
             self._services.db.send(self._add, self._shown.key, self._shown.post, self._services.now())
+        else:
+            self._not_before = self._loop.time() + NO_ROOM_SECONDS
 
     async def _update(self, shown: _Shown, message: MessageRef) -> None:
         pacer, live = self._services.pacer, self._channel.live
