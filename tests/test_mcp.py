@@ -140,10 +140,11 @@ async def test_results_of_every_kind_reach_the_model(start, tmp_path):
         assert (await shown(text, structuredContent={"result": "two"})).text == "two"
         assert (await shown(text, structuredContent={"n": "é"})).text == '{"n": "é"}\ntwo'
         assert (await shown({**text, "text": '{"n":2}'}, structuredContent={"n": 2})).text == '{"n":2}'
+        assert '"n"' in (await shown({**text, "text": "[ok] 1 row"}, structuredContent={"n": 2})).text
         mixed = await shown(*others)
     for part in ("inside", "packed", "[link to log: https://example.com/log]", "not valid base64"):
         assert part in mixed.text
-    assert [artifact.name for artifact in mixed.artifacts] == ["b.txt", "log", "answer.png"]
+    assert [artifact.name[:7] for artifact in mixed.artifacts] == ["b.txt", "log", "answer-"]
     assert (tmp_path / mixed.artifacts[2].path).read_bytes() == picture()
     assert [(tmp_path / image.path).is_file() for image in mixed.images] == [True]
 
@@ -403,6 +404,14 @@ async def test_each_conversation_gets_a_process_in_its_own_workspace_and_their_n
         assert json.loads(await tools["odd.answer"].run({}, people[0]))["pid"] != seen[0]["pid"]
     for pid in pids(tmp_path):
         assert_gone(pid)
+
+
+async def test_what_a_server_writes_in_its_workspace_is_an_artifact(start, tmp_path):
+    person = Person(tmp_path)
+    (file := person.workspace.root / "made.txt").with_name("old.txt").touch()
+    async with start(odd={"command": [*ODD["command"], "${WORKSPACE}"], "workspace": True}) as tools:
+        output = await tools["odd.answer"].output({"touch": str(file)}, person)
+    assert [artifact.name for artifact in output.artifacts] == ["made.txt"]
 
 
 def form(*required, **fields):

@@ -63,6 +63,8 @@ def call(id, arguments, meta):
         case {"change": True}:
             Path("changed").touch()
             send(method="notifications/tools/list_changed")
+        case {"touch": file}:
+            Path(file).touch()
         case {"spawn": command}:
             return text(subprocess.Popen(command).pid)
         case {"exit": code}:

@@ -25,15 +25,16 @@ async def test_a_servers_question_is_a_card_for_the_speaker_alone(new_team, worl
 
 
 @one_platform
-async def test_a_picture_and_a_link_are_listed_among_the_files(new_team, world):
+async def test_pictures_and_a_link_are_listed_among_the_files(new_team, world):
     await world.start(**CONFIG)
     talk = new_team.thread()
     content = [
         {"type": "image", "data": b64encode(picture()).decode(), "mimeType": "image/png"},
+        {"type": "image", "data": b64encode(picture() + b"\n").decode(), "mimeType": "image/png"},
         {"type": "resource_link", "name": "report", "uri": "https://example.com/report"},
     ]
     await talk.exchange(
         new_team.ann, "Draw", Call("odd__answer", response={"result": {"content": content}}), "Drawn."
     )
     await talk.ask(new_team.ann, "!files")
-    assert "https://example.com/report" in (await talk.shows("answer.png")).text
+    assert (await talk.shows("https://example.com/report")).text.count(".png") == 2

@@ -7,6 +7,7 @@ from base64 import b64decode
 from pathlib import PurePosixPath
 
 from mcp import types
+from pydantic_core import from_json
 
 from bot.documents import Document, Picture, Unreadable
 from bot.domain.messages import Image
@@ -14,6 +15,7 @@ from bot.domain.tools import Artifact, Output, ToolFailed
 from bot.tools import reading
 from bot.tools.desk import MOST_ARTIFACTS
 from bot.tools.scope import Scope
+from bot.tools.tool import digest
 
 _MOST_FILES = 8
 _LONGEST_URL = 2000
@@ -37,7 +39,9 @@ async def output(result: types.CallToolResult, tool: str, scope: Scope) -> Outpu
             case types.EmbeddedResource(resource=types.BlobResourceContents() as blob):
                 parts.append(await _file(PurePosixPath(blob.uri).name, blob.mime_type, blob.blob, scope))
             case types.ImageContent() | types.AudioContent():
-                parts.append(await _file(tool, block.mime_type, block.data, scope))
+                # A turn lists each name once, so two screenshots must not share one.
+                name = f"{tool}-{digest(block.data)[:6]}"
+                parts.append(await _file(name, block.mime_type, block.data, scope))
     if _says_more(result):
         parts.insert(0, Output(json.dumps(result.structured_content, ensure_ascii=False)))
     silence = "The tool failed, and gave no reason." if result.is_error else ""
@@ -56,7 +60,14 @@ def _says_more(result: types.CallToolResult) -> bool:
     if isinstance(structured, dict) and result.content and set(structured) in _WRAPPERS:
         return False
     texts = (block.text for block in result.content if isinstance(block, types.TextContent))
-    return not any(text[:20].lstrip().startswith(("{", "[")) for text in texts)
+    return not any(map(_is_json, texts))
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(from_json(text), dict | list)
+    except ValueError:
+        return False
 
 
 def _link(link: types.ResourceLink) -> Output:

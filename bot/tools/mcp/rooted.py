@@ -43,7 +43,7 @@ class Rooted:
             process.expiry.cancel()
         process.calls += 1
         try:
-            return desk.output(await process.server.call(definition, use))
+            return await desk.lend(lambda: process.server.call(definition, use), writing=not reads)
         finally:
             process.calls -= 1
             if not process.calls and root in self._processes:
