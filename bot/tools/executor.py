@@ -17,6 +17,7 @@ from bot.tools.builtins import result_page
 from bot.tools.catalog import Catalog
 from bot.tools.judging import Judge, Judged, not_run
 from bot.tools.scope import Scope, Settled
+from bot.tools.tool import Remade
 
 log = logging.getLogger(__name__)
 
@@ -165,6 +166,9 @@ class Executor:
                 cut = ToolResult(call.id, call.name, "Cut short.", Outcome.FAILED)
                 scope.settle(Settled(cut, about=allowed.about))
             raise
+        except Remade as remade:
+            scope.settle(replace(not_run(call, str(remade)), about=allowed.about))
+            return
         except Exception as error:  # noqa: BLE001 - whatever a tool does, the call gets a result
             log.warning("The call to %s was cut off: %r", allowed.tool.name, error)
             cause = str(error) if isinstance(error, ToolCutOff) else ""

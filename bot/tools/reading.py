@@ -5,8 +5,7 @@ import os
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
-from bot import documents
-from bot.documents import Document, Picture, Unreadable
+from bot.documents import Document, Picture, Unreadable, intake
 from bot.tools.workspace import Workspace
 
 
@@ -30,7 +29,7 @@ async def digest(
     copy, out = workspace.scratch(), workspace.scratch()
     try:
         copy.write_bytes(content)
-        found = await documents.digest(copy, name, out)
+        found = await intake.digest(copy, name, out)
     finally:
         copy.unlink(missing_ok=True)
     if isinstance(found, Document):

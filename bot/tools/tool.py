@@ -49,6 +49,10 @@ class Screening:
     """For its card: a label, and the verb of a `Feature`'s button, which gets the card's id."""
 
 
+class Remade(Exception):
+    """The call took no effect, and the tool has queued it anew. So nobody is told of a failure."""
+
+
 class Offer(Enum):
     """When the model is offered a tool."""
 
@@ -71,7 +75,7 @@ class Listed:
     rule: ToolRule | None
     """None if it is the operator's to say."""
     run: Callable[[Use], Awaitable[str | Output]]
-    """Raises `ToolFailed` or `ToolCutOff`. A stop cancels it."""
+    """Raises `ToolFailed`, `ToolCutOff` or `Remade`. A stop cancels it."""
     claimed_effect: Effect | None = None
     """What the server's annotations say. Counts only once the operator agrees."""
     screen: Callable[[Use], Awaitable[Screening]] | None = None

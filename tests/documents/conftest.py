@@ -1,6 +1,6 @@
 import pytest
 
-from bot.documents import digest
+from bot.documents.intake import digest
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from pathlib import Path
 import docx
 import pytest
 
-from bot.documents import MAX_BYTES, Unreadable, digest, limits, refusals
+from bot.documents import MAX_BYTES, Unreadable, limits, refusals
+from bot.documents.intake import digest
 from tests.documents.samples import pdf, picture, repacked, saved, sheet, workbook
 from tests.needs import need
 

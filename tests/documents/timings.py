@@ -10,7 +10,8 @@ from pathlib import Path
 import docx
 from PIL import Image
 
-from bot.documents import MAX_BYTES, Document, Unreadable, digest, read_page
+from bot.documents import MAX_BYTES, Document, Unreadable, read_page
+from bot.documents.intake import digest
 from tests.documents.samples import pdf, picture, repacked, saved, sheet, workbook
 
 RANDOM = random.Random(1)

@@ -174,6 +174,7 @@ async def test_after_a_revocation_the_call_waits_for_a_new_sign_in(team, dm, mai
     await sign_in(team.ann, dm)
     await dm.shows("You have mail.")
     assert mail.calls == ["inbox ann"] and "The mail of ann" in dm.requests[-1].text
+    assert dm.texts[-1] == "You have mail."
 
 
 @one_platform

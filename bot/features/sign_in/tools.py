@@ -28,7 +28,7 @@ from bot.tools.mcp.failures import Broken
 from bot.tools.mcp.oauth import challenge_of, is_revocation
 from bot.tools.mcp.personal import connected_as
 from bot.tools.mcp.translate import listed
-from bot.tools.tool import Listed, Screening, Source, Use, digest, rule, takes
+from bot.tools.tool import Listed, Remade, Screening, Source, Use, digest, rule, takes
 
 log = logging.getLogger(__name__)
 
@@ -189,13 +189,11 @@ def _passing(server: str, error: OAuthError) -> str:
     )
 
 
-def _again(server: str, tool: str, use: Use) -> ToolFailed:
+def _again(server: str, tool: str, use: Use) -> Remade:
     """The server turned it away unread. Made anew, it is judged anew, and so waits on a sign-in card."""
     turn, call = turn_of(use), ToolCall(fresh_id(), f"{server}.{tool}", json.dumps(use.arguments))
     turn.checkpoint = replace(turn.checkpoint, pending=(*turn.pending, call))
-    return ToolFailed(
-        f"Not run, as the speaker must sign in again. It then runs as {call.id}: do not repeat it."
-    )
+    return Remade(f"The speaker must sign in again. It then runs as {call.id}: do not repeat it.")
 
 
 async def learn_if_possible(services: Services, account: Account) -> None:

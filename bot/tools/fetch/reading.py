@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bot import documents
 from bot.documents import limits
-from bot.documents.intake import parse
+from bot.documents.intake import digest, parse
 from bot.documents.refusals import Refused
 from bot.domain.tools import ToolFailed
 from bot.tools.fetch.download import Downloaded
@@ -38,9 +38,7 @@ async def text_of(page: Downloaded, file: Path) -> str:
 async def _parsed(file: Path, *, html: bool) -> str:
     out = file.with_suffix(".txt")
     try:
-        outcome = await (
-            parse("webpage", file, "", out, limits.SECONDS) if html else documents.digest(file, "", out)
-        )
+        outcome = await (parse("webpage", file, "", out, limits.SECONDS) if html else digest(file, "", out))
     except Refused as refusal:
         outcome = documents.Unreadable(str(refusal))
     if isinstance(outcome, documents.Unreadable):
