@@ -236,7 +236,7 @@ def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
     about_them = or_(
         entry.person == person,
         entry.content.contains(person, autoescape=True)
-        & entry.content.regexp_match(rf"{re.escape(person)}\b"),
+        & entry.content.regexp_match(rf"{re.escape(person)}(?!\w)"),
         *((entry.kind == Kind.NOT_RUN) & entry.content.contains(n, autoescape=True) for n in traces.names),
         entry.action.in_(their_cards) & entry.kind.in_(_ABOUT_A_CARD),
     )
