@@ -28,6 +28,7 @@ async def _serve(app: App, session: Callable[[], Awaitable[object]]) -> bool:
     async def attend() -> None:
         await app.ready()
         gc.freeze()  # What start-up built lives for good, so collections need not walk it.
+        gc.set_threshold(5000, 5, 30)  # A full collection stalls every turn in flight, so make those rare.
         await session()
 
     def interrupt() -> None:
