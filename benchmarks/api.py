@@ -2,7 +2,8 @@
 
 The whole product runs against the Slack fake, and a time runs from the request to its parsed answer, over
 loopback. Half of the conversations are in 200 channels, and the rest are 1,000 people's DMs. Ann reads a
-quarter of the channels, and the newcomer only the oldest conversation. Exits with 1 past a median of 100 ms.
+quarter of the channels, and the newcomer only the oldest conversation. 200 cards wait, and each
+conversation has an artifact, and the one that is read has 100. Exits with 1 past a median of 100 ms.
 """
 
 import asyncio
@@ -14,10 +15,13 @@ from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlalchemy import literal, select
+
 from bot.conversations.remote import timeline
 from bot.domain.messages import Outcome, Reply, Said, ToolCall, ToolResult, Usage
 from bot.domain.people import Speaker, Thread, Tier, Trust
-from bot.store import conversations, log, turns
+from bot.domain.tools import Artifact, HeldCall, Need
+from bot.store import actions, artifacts, conversations, log, tables, turns
 from bot.store.database import open_database
 from bot.store.files import DATABASE
 from tests.fakes import tracker
@@ -27,6 +31,7 @@ from tests.stories.world import opened
 
 CONVERSATIONS, TURNS, CHANNELS, PEOPLE = 100_000, 5, 200, 1_000
 """A turn has four events."""
+CARDS, ARTIFACTS, LINK = 200, 100, "https://example.com/report"
 REQUESTS, TARGET = 20, 100
 DOLLARS, SPAN = 0.002, 90 * 86_400
 
@@ -131,6 +136,30 @@ async def serving():
             yield api, team
 
 
+def add_cards(conn, now):
+    """One on each of the latest conversations in channels, whose rows it returns."""
+    c = conversations.c
+    latest = conn.execute(
+        select(tables.conversations).where(~c.direct).order_by(c.id.desc()).limit(CARDS)
+    ).all()
+    call = HeldCall(
+        "call", "tracker.create", {"title": "Fix the login"}, "", (Need(Tier.OWNER),), "It writes."
+    )
+    for row in latest:
+        held = (Speaker(row.starter, "Someone", Tier.MEMBER), (call,), Trust.MEMBER, now + 3600, None, (), ())
+        actions.add(conn, actions.Action(f"{row.id:x}", row.id, row.id * TURNS, *held))
+    return latest
+
+
+def _add_artifacts(conn, conversation, now):
+    """A link for every conversation, and many more for that one."""
+    c, names = conversations.c, ("conversation", "era", "turn", "name", "url", "at")
+    each = select(c.id, c.era_from, c.id * TURNS, c.title, literal(LINK), c.active_at)
+    conn.execute(tables.artifacts.insert().from_select(names, each))
+    links = [Artifact(f"Report {n}", url=LINK) for n in range(ARTIFACTS - 1)]
+    artifacts.record(conn, conversation, conversation * TURNS, links, now)
+
+
 async def _cases(api, team):
     """By name: who asks, the path, its query, and what must be true of the answer."""
 
@@ -138,6 +167,8 @@ async def _cases(api, team):
         return lambda page: [c["dollars"] for c in page["conversations"]] == [TURNS * DOLLARS] * count
 
     latest = (await api.get(team.ann, "/conversations"))["conversations"][0]
+    await api.db.run(add_cards, time.time())
+    await api.db.run(_add_artifacts, latest["id"], time.time())
     one, middle = f"/conversations/{latest['id']}", f"{time.time() - SPAN / 2}_1"
     index = (await api.get(team.ann, f"{one}/events", limit=15))["index"]
     return {
@@ -164,8 +195,9 @@ async def _cases(api, team):
             {"after": index},
             lambda e: len(e["events"]) == 15,
         ),
-        "Its artifacts (none)": (team.ann, f"{one}/artifacts", {}, lambda found: found == []),
-        "Waiting approvals (none)": (team.olga, "/approvals", {}, lambda found: found == []),
+        "Its artifacts": (team.ann, f"{one}/artifacts", {}, lambda found: len(found) == ARTIFACTS),
+        "Waiting approvals, an owner's": (team.olga, "/approvals", {}, lambda found: len(found) == CARDS),
+        "Waiting approvals, none a member's": (team.ann, "/approvals", {}, lambda found: found == []),
     }
 
 

@@ -39,7 +39,7 @@ def platform_channels(settings: Settings, env: Mapping[str, str], now: Clock = t
         channels.append(DiscordChannel(settings.discord, env, now, COMMAND_SPECS))
     if not (channels or settings.http):
         raise SetupError(
-            "The config has no platform. Add a [slack] or [discord] section, or try `threadhand chat`."
+            "The config has no platform. Add [slack], [discord] or [http], or try `threadhand chat`."
         )
     return channels
 

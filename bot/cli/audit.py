@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import re
 import sys
 import time
@@ -11,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from bot.cli.printing import inert, while_read
 from bot.config.load import load
 from bot.domain.errors import SetupError
 from bot.store import audit, audit_reading
@@ -42,14 +42,8 @@ def run(config: Path, task: str | None, format: str | None, head: str | None, **
 
 
 def _export(config: Path, format: str, wanted: Filter) -> None:
-    if format != "text":
-        sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    with database_of(load(config)) as session:
-        try:
-            _WRITERS[format](_records(session, wanted))
-            sys.stdout.flush()
-        except BrokenPipeError:  # As after `| head`. Python would flush, and fail, again at its exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with database_of(load(config)) as session, while_read():
+        _WRITERS[format](_records(session, wanted))
 
 
 def _records(session: Session, wanted: Filter) -> Iterator[Record]:
@@ -67,31 +61,20 @@ def _records(session: Session, wanted: Filter) -> Iterator[Record]:
             yield record | {"at": at.replace("+00:00", "Z"), "hash": record["hash"].hex()}
 
 
-def _inert(text: str) -> str:
-    """With JSON's escapes for whatever a terminal would obey or hide, so that JSON keeps its meaning."""
-    if text.isprintable():
-        return text
-    return text.translate({ord(char): _escape(char) for char in set(text) if not char.isprintable()})
-
-
-def _escape(char: str) -> str:
-    return r"\u007f" if char == "\x7f" else json.dumps(char)[1:-1]
-
-
 def _write_text(records: Iterable[Record]) -> None:
     for r in records:
         who = ERASED if r["person"] is None else r["person"] or "(engine)"
         content = ERASED if r["content"] is None else r["content"]
         words = (r["tool"], r["place"] and f"in {r['place']}", r["action"] and f"card {r['action']}")
         rest = " ".join(filter(None, [*words, "" if content == "{}" else content]))
-        print(_inert(f"{r['seq']} {r['at']} {r['kind']:<9} {who} {rest}".rstrip()))
+        print(inert(f"{r['seq']} {r['at']} {r['kind']:<9} {who} {rest}".rstrip()))
 
 
 def _write_json_lines(records: Iterable[Record]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False).encode
     for record in records:
         content = record["content"] and audit.load(record["content"])
-        print(_inert(encode(record | {"content": content})))
+        print(inert(encode(record | {"content": content})))
 
 
 def _write_csv(records: Iterable[Record]) -> None:
@@ -105,8 +88,8 @@ def _write_csv(records: Iterable[Record]) -> None:
 def _cell(text: str) -> str:
     """Never a formula, even in a spreadsheet that splits rows at semicolons."""
     if text.startswith("{"):  # In JSON, a semicolon is always within a string.
-        return _inert(text).replace(";", r"\u003b")
-    text = _inert(text)
+        return inert(text).replace(";", r"\u003b")
+    text = inert(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
@@ -171,7 +154,7 @@ def _report(config: Path, wanted: Filter) -> None:
         approved = cards.ended[Kind.APPROVED]
         if approved >= ENOUGH_CARDS and not (cards.ended[Kind.DENIED] or cards.ended[Kind.EDITED]):
             print(
-                f"\n{_inert(tool or '')} was approved {approved:,} times, and never denied or edited. "
+                f"\n{inert(tool or '')} was approved {approved:,} times, and never denied or edited. "
                 'An allow rule, or hold = "if_untrusted", would spare most of its cards.'
             )
 
@@ -183,6 +166,6 @@ def _table(title: str, counts: Mapping[str | None, Cards]) -> str:
         decided = approved + cards.ended[Kind.DENIED]
         numbers = (cards.total, *(cards.ended[kind] for kind in ENDINGS))
         rate = f"{100 * approved // decided}%" if decided else "-"
-        rows.append([_inert(key or ERASED), *(f"{number:,}" for number in numbers), rate])
+        rows.append([inert(key or ERASED), *(f"{number:,}" for number in numbers), rate])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)

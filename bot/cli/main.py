@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib.metadata import version
+from io import TextIOWrapper
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -16,6 +17,8 @@ log = logging.getLogger(__name__)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(out := sys.stdout, TextIOWrapper):  # Files and pipes get UTF-8, whatever the locale.
+        out.reconfigure(encoding=None if out.isatty() else "utf-8", errors="backslashreplace")
     arguments = vars(_parser().parse_args(argv))
     os.umask(0o077)  # Conversations are private, whichever library creates the file.
     try:
@@ -57,7 +60,7 @@ def _parser() -> ArgumentParser:
         commands, "doctor", "bot.cli.doctor.command:doctor", "check the set-up, and say how to fix it"
     )
     add_command(commands, "chat", "bot.cli.chat:chat", "talk to your agent in the terminal")
-    add_command(commands, "run", "bot.cli.run:run", "serve Slack and Discord")
+    add_command(commands, "run", "bot.cli.run:run", "serve Slack, Discord and HTTP")
     for group in (tools, schedules, api, console, evaluation, database):
         group.register(commands)
     _policy_commands(commands.add_parser("policy", help="`policy explain`, `policy test`: try the rules"))

@@ -3,27 +3,35 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
 
-def inert(text: str) -> str:
+def inert(text: str, *, keep: str = "") -> str:
     """With JSON's escapes for whatever a terminal would obey or hide, so that JSON keeps its meaning."""
     if text.isprintable():
         return text
-    hidden = (char for char in set(text) if not (char.isprintable() or char in "\n\t"))
+    hidden = (char for char in set(text) if not (char.isprintable() or char in keep))
     return text.translate(
         {ord(char): r"\u007f" if char == "\x7f" else json.dumps(char)[1:-1] for char in hidden}
     )
 
 
-def emit(lines: Iterable[str]) -> None:
+@contextmanager
+def while_read() -> Iterator[None]:
+    """Ends quietly if the reader goes away, as `head` does."""
     try:
-        for line in lines:
-            print(inert(line))
+        yield
         sys.stdout.flush()
-    except BrokenPipeError:  # As after `| head`. Python would flush, and fail, again at its exit.
+    except BrokenPipeError:  # Python would flush, and fail, again at its exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def emit(lines: Iterable[str]) -> None:
+    with while_read():
+        for line in lines:
+            print(inert(line, keep="\n\t"))
 
 
 def table(*rows: Sequence[str]) -> None:

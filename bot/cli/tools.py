@@ -166,7 +166,7 @@ async def _ask(transact: Transact, person: str, errand: Errand) -> Answer:
         )
     answer = Answer.model_validate_json(told) if told else Answer(refusal=words.BLOCKED)
     if answer.refusal:
-        raise SetupError(printing.inert(answer.refusal))
+        raise SetupError(printing.inert(answer.refusal, keep="\n"))
     return answer
 
 

@@ -5,6 +5,9 @@ from pydantic import Field
 from bot.config.section import Section
 from bot.config.values import Address, Count, Flag, HttpUrl, KeyVariable, Name, PersonKey, PlaceKey, Text
 
+_LOOPBACK = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+"""In place of "every address", which is none that a browser can open."""
+
 
 class WebhookSettings(Section):
     secret_env: KeyVariable
@@ -27,4 +30,5 @@ class HttpSettings(Section):
     @property
     def url(self) -> str:
         """Where browsers reach the server, with no slash at the end."""
-        return (self.public_url or f"http://{self.listen}").rstrip("/")
+        host, _, port = self.listen.rpartition(":")
+        return (self.public_url or f"http://{_LOOPBACK.get(host, host)}:{port}").rstrip("/")

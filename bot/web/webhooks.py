@@ -2,7 +2,7 @@
 
 import hmac
 import re
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from hashlib import sha256
 from secrets import token_hex
 from typing import Annotated
@@ -11,12 +11,12 @@ from fastapi import APIRouter, Header, HTTPException, Request
 from sqlalchemy import Connection
 
 from bot.config.http import WebhookSettings
+from bot.config.webhooks import webhook_key, webhooks_of
 from bot.conversations.remote import views
 from bot.conversations.remote.once import Once, Sent
 from bot.conversations.remote.refusal import Refusal, Why
 from bot.conversations.services import Services
 from bot.domain.bounds import Bounds
-from bot.domain.errors import SetupError
 from bot.domain.people import Trust
 from bot.domain.voice import remote as words
 from bot.store import browsing, conversations, inbox
@@ -25,7 +25,6 @@ from bot.web.api import PROBLEMS
 WINDOW_SECONDS = 300
 LARGEST_PAYLOAD = 64 << 10
 MOST_WAITING = 20
-SHORTEST_SECRET = 24
 Signed = Annotated[str, Header()]
 
 
@@ -34,8 +33,8 @@ class Started(views.View):
 
 
 def router(services: Services) -> APIRouter:
-    hooks = services.settings.http.webhooks if services.settings.http else {}
-    keys = {name: _checked(name, hook, services) for name, hook in hooks.items()}
+    hooks = webhooks_of(services.settings)
+    keys = {name: webhook_key(services.settings, name, services.env) for name in hooks}
     routes = APIRouter(tags=["webhooks"], responses=PROBLEMS)
 
     @routes.post("/webhooks/{name}", status_code=202)
@@ -61,28 +60,6 @@ def router(services: Services) -> APIRouter:
         return Started(conversation=sent.conversation)
 
     return routes
-
-
-def _checked(name: str, hook: WebhookSettings, services: Services) -> bytes:
-    """Its key."""
-    section = f"[http.webhooks.{name}]"
-    for key in (hook.run_as, hook.post_to):
-        if not services.connections.serves(key):
-            raise SetupError(f"{section} names {key}, whose platform is not in the config.")
-    if hook.persona and hook.persona not in services.settings.personas:
-        raise SetupError(f"{section} names the persona {hook.persona}, which is not in the config.")
-    try:
-        secret = b64decode(
-            services.env.get(hook.secret_env, "").strip().removeprefix("whsec_"), validate=True
-        )
-    except ValueError:
-        secret = b""
-    if len(secret) < SHORTEST_SECRET:
-        raise SetupError(
-            f"{section} needs {hook.secret_env} to hold at least {SHORTEST_SECRET} random bytes in base64. "
-            "Make one with `openssl rand -base64 32`, and give it to the sender too."
-        )
-    return secret
 
 
 def _verify(key: bytes, id: str, timestamp: str, signatures: str, payload: bytes, now: float) -> None:

@@ -206,3 +206,12 @@ async def test_the_database_is_judged_and_not_changed(tmp_path, printed):
         conn.execute("UPDATE threadhand_version SET version_num = '9999'")
     assert "FAIL The database was written by a newer" in await printed(machine.database(tmp_path))
     assert f"FAIL {path} is not a folder" in await printed(machine.database(path / "data"))
+
+
+async def test_http_alone_is_enough_and_a_webhook_is_checked(tmp_path, team):
+    config = tmp_path / "threadhand.toml"
+    hook = 'secret_env = "ALERTS"\nrun_as = "slack:U1"\npost_to = "slack:C1"\nprompt = "Look."\n'
+    config.write_text(f'{team.model.config}[people]\nowner = ["slack:U1"]\n[http.webhooks.alerts]\n{hook}')
+    found = await doctor(tmp_path, 1, env=team.model.env)
+    assert one(found["ok"], "only HTTP is served")
+    assert found["FAIL"] == [one(found["FAIL"], "[http.webhooks.alerts] names slack:U1")]

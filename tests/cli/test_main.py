@@ -27,3 +27,9 @@ async def test_a_config_mistake_names_the_file_and_the_key(tmp_path):
     assert "other.toml" in output
     assert "nmae" in output
     assert [path.name for path in tmp_path.iterdir()] == ["other.toml"]
+
+
+async def test_a_pipe_gets_utf_8_under_an_ascii_locale(tmp_path):
+    program = "from bot.cli.main import main; main(['backup', 'x']); print('\\u017b\\ud800')"
+    ascii_only = {"PYTHONIOENCODING": "ascii"}
+    assert "Ż\\ud800" in await finished(tmp_path, env=ascii_only, program=(sys.executable, "-c", program))

@@ -121,6 +121,18 @@ async def test_a_message_steers_queues_interrupts_or_only_adds_context(api, new_
 
 
 @one_platform
+async def test_an_interruption_withdraws_the_card_and_a_queued_command_is_still_one(api, new_team):
+    ann, talk = new_team.ann, new_team.thread()
+    held = await api.say(ann, talk, "File it", talk.create("Fix"))
+    assert (await api.say(ann, talk, "No, wait", "Waiting.", mode="interrupt"))["text"] == "Waiting."
+    assert (await api.outcome(ann, held))["ending"] == "stopped"
+    assert await api.get(new_team.olga, "/approvals") == []
+
+    path = f"/conversations/{held['conversation']}/messages"
+    assert "deleted" in ok(await api.post(ann, path, text="!forget", mode="queue", wait=10))["text"]
+
+
+@one_platform
 async def test_a_question_is_answered_by_its_button(api, new_team):
     ann, talk = new_team.ann, new_team.thread()
     held = await api.say(
@@ -130,6 +142,9 @@ async def test_a_question_is_answered_by_its_button(api, new_team):
     buttons = (await api.events(ann, held["conversation"]))[-1]["buttons"]
     path = f"/conversations/{held['conversation']}/buttons"
     assert (await api.post(ann, path, value="stop:1:x")).status_code == 404
+    for decision, cause in (("approve", "decisions: answer, deny."), ("answer", "as `text`")):
+        wrong = await api.post(ann, f"/approvals/{held['approval']['id']}", decision=decision)
+        assert (wrong.status_code, cause in wrong.text) == (422, True)
     ok(await api.post(ann, path, value=buttons[1]["value"]))
     assert (await api.outcome(ann, held))["text"] == "Done."
     assert talk.results[-1].endswith("b")

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+from collections import defaultdict
 
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -13,6 +15,7 @@ from tests.stories.world import one_platform
 
 pytestmark = one_platform
 
+EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 3))
 TEXT, NO = {"text": "!whoami"}, None
 ROUTES = [
     # Nobody, a guest, Ann (a member, whose all this is) and an owner. `own` is her API conversation, and
@@ -104,15 +107,19 @@ def shape(path):
 
 async def test_schemathesis_finds_no_server_error(world, new_team):
     async with Api(world, requests_per_minute=10_000) as api:
-        await world.start()
+        ids = await furnished(api, world, new_team)
         world.model.respond = lambda seen: Say("Yes.")
-        document, headers = await api.get(None, "/openapi.json"), await api.headers(new_team.olga)
+        document = await api.get(None, "/openapi.json")
         operations = [found.ok() for found in schemathesis.openapi.from_dict(document).get_all_operations()]
-        statuses = set()
+        real = {"conversations": ids["own"], "approvals": ids["approval"], "schedules": ids["schedule"]}
+        statuses = defaultdict(set)
 
-        def attempt(operation):
+        def attempt(operation, headers):
+            """Each case is sent as it was made up, and again with the ids of things that exist."""
+            known = ids | {"id": real.get(operation.path.split("/")[2]), "name": ids["search"]}
+
             @settings(
-                max_examples=3,
+                max_examples=EXAMPLES,
                 derandomize=True,
                 deadline=None,
                 database=None,
@@ -121,15 +128,23 @@ async def test_schemathesis_finds_no_server_error(world, new_team):
             )
             @given(operation.as_strategy())
             def run(case):
-                statuses.add(case.call(base_url=api.url, headers=headers).status_code)
+                for part in (case.body, case.query):
+                    if isinstance(part, dict) and "wait" in part:
+                        part["wait"] = 0
+                made_up = case.path_parameters or {}
+                for case.path_parameters in (made_up, {name: known[name] for name in made_up}):
+                    statuses[operation.label].add(case.call(base_url=api.url, headers=headers).status_code)
 
             run()
 
-        for operation in operations:
+        for operation in sorted(operations, key=lambda operation: operation.method):  # Reads come first.
             if not operation.path.endswith("/stream"):  # It has no end.
-                await asyncio.to_thread(attempt, operation)
-        assert {200, 404} <= statuses
-        assert max(statuses) < 500
+                await asyncio.to_thread(attempt, operation, await api.headers(new_team.ann))
+        assert {label: seen for label, seen in statuses.items() if max(seen) >= 500} == {}
+        # The story has no webhook, and no made-up button is one that was shown.
+        never_found = {label.rpartition("/")[2] for label, seen in statuses.items() if seen == {404}}
+        assert never_found <= {"{name}", "buttons"}, statuses
+        assert all(200 in seen for label, seen in statuses.items() if label.startswith("GET")), statuses
 
 
 async def test_bad_input_is_named_and_stores_nothing(world, new_team):

@@ -11,6 +11,7 @@ from bot.config.env_file import EnvFile
 from bot.config.load import load
 from bot.config.secrets import Secrets
 from bot.config.settings import Settings
+from bot.config.webhooks import webhooks_of
 from bot.domain.checkup import Verdict, ok
 from bot.domain.errors import SetupError
 from bot.features.registry import FEATURES, own_tools
@@ -39,6 +40,8 @@ async def _examine(config: Path, settings: Settings, report: Report) -> None:
     report.add(ok(f"{config} is valid."))
     await report.run(machine.env_file(EnvFile(config), os.environ))
     await report.run(team.basics(settings))
+    for name in webhooks_of(settings):
+        await report.run(team.webhook(settings, name, os.environ))
 
     report.section("Model")
     for endpoint in settings.endpoints:

@@ -5,7 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pkgutil import resolve_name
 
 from bot.cli.doctor.report import Report
+from bot.config.http import WebhookSettings
+from bot.config.schedules import ScheduleSettings
 from bot.config.settings import Settings
+from bot.config.webhooks import webhook_key, webhooks_of
 from bot.conversations.people import People
 from bot.delivery.connections import Connections
 from bot.domain.checkup import Check, Checkup, failure, ok, warning
@@ -24,13 +27,23 @@ _TOOLS_NAMED = 5
 
 async def basics(settings: Settings) -> Check:
     platforms = _platforms(settings)
+    if not (platforms or settings.http):
+        yield failure("There is no platform for `threadhand run`. Add [slack], [discord] or [http].")
+        return
+    if not any(not platforms or platform_of(owner) in platforms for owner in settings.people.owner):
+        example = f"{next(iter(platforms), 'slack')}:YOUR_USER_ID"
+        yield failure(f'There is no owner. Under [people], set owner = ["{example}"].')
     if not platforms:
-        yield failure("There is no platform, so only `threadhand chat` works. Add [slack] or [discord].")
-    elif not any(platform_of(owner) in platforms for owner in settings.people.owner):
-        yield failure(f'There is no owner. Under [people], set owner = ["{platforms[0]}:YOUR_USER_ID"].')
+        yield ok("There is no chat platform, so only HTTP is served, and [people] alone gives the tiers.")
+        return
     for person, role in _people(settings):
         if platform_of(person) not in (*platforms, "terminal"):
             yield warning(f"{role}: {person} counts for nothing without a [{platform_of(person)}] table.")
+
+
+async def webhook(settings: Settings, name: str, env: Mapping[str, str]) -> Check:
+    webhook_key(settings, name, env)
+    yield ok(f"The webhook {name} has its secret.")
 
 
 async def examine(
@@ -59,8 +72,13 @@ def _people(settings: Settings) -> Iterator[tuple[str, str]]:
     for tier in reversed(Tier):
         if tier > Tier.BLOCKED:
             yield from ((person, f"people.{tier}") for person in getattr(settings.people, str(tier)))
-    for name, schedule in settings.schedules.items():
-        yield schedule.run_as, f"schedules.{name}.run_as"
+    for section, task in _tasks(settings):
+        yield task.run_as, f"{section}.run_as"
+
+
+def _tasks(settings: Settings) -> Iterator[tuple[str, ScheduleSettings | WebhookSettings]]:
+    yield from ((f"schedules.{name}", schedule) for name, schedule in settings.schedules.items())
+    yield from ((f"http.webhooks.{name}", hook) for name, hook in webhooks_of(settings).items())
 
 
 def _checks(checkup: Checkup, platform: str, settings: Settings, tools: Sequence[Listed]) -> Iterator[Check]:
@@ -70,9 +88,9 @@ def _checks(checkup: Checkup, platform: str, settings: Settings, tools: Sequence
     for person, role in _people(settings):
         if platform_of(person) == platform:
             yield checkup.person(person, role)
-    for name, schedule in settings.schedules.items():
-        if platform_of(schedule.post_to) == platform:
-            yield checkup.destination(schedule.post_to, f"schedules.{name}.post_to")
+    for section, task in _tasks(settings):
+        if platform_of(task.post_to) == platform:
+            yield checkup.destination(task.post_to, f"{section}.post_to")
     yield _audiences(checkup, settings, tools)
 
 

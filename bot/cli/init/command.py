@@ -127,7 +127,7 @@ def _next_steps(plan: Plan, config: Path, unset: list[str], reviewed: bool) -> I
         yield f"Say what the remaining tools do: threadhand tools review{flag}"
     if not (plan.slack or plan.discord):
         yield f"Talk to your agent: threadhand chat{flag}"
-        yield f"To share it, uncomment [slack] or [discord] in {config}."
+        yield f"To share it, name an owner in {config}, and add [slack], [discord] or [http]."
         return
     if not plan.owners:
         platform = "slack" if plan.slack else "discord"

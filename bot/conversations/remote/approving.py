@@ -45,9 +45,19 @@ async def _sees(desk: Desk, action: Action) -> bool:
     return await desk.sees(conversation)
 
 
+def _verbs(action: Action) -> list[Verb]:
+    if action.call.is_approval:
+        return [Verb.APPROVE, Verb.DENY, *([Verb.GRANT] if action.grantable else []), Verb.WITHDRAW]
+    return [Verb.ANSWER, Verb.DENY] if action.call.is_question else [Verb.DENY]
+
+
 async def decide(desk: Desk, id: str, verb: Verb, text: str = "") -> Action:
     """`text` is the reason for a denial, or an answer. A card that needs more votes comes back pending."""
     before = await card(desk, id)
+    if verb not in (verbs := _verbs(before)):
+        raise Refusal(Why.INVALID, words.card_takes(verbs))
+    if verb is Verb.ANSWER and not text.strip():
+        raise Refusal(Why.INVALID, words.ANSWER_NEEDS_TEXT)
     told = await sending.click(desk, f"{verb}:{before.id}", text)
     after = await desk.services.db.attempt(actions.get, id) or before
     pending = after.state is State.PENDING

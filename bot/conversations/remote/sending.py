@@ -6,7 +6,7 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.conversations import intake, personas, stopping
+from bot.conversations import commands, intake, personas, stopping
 from bot.conversations.remote import following
 from bot.conversations.remote.desk import Desk
 from bot.conversations.remote.once import Once, Sent
@@ -44,12 +44,15 @@ async def send(desk: Desk, to: int | str | None, message: Message, key: str | No
     tier = min(desk.speaker.tier, bounds.tier)
     if bounds.persona and bounds.persona not in personas.allowed(desk.services.settings, desk.place, tier):
         raise Refusal(Why.MISSING, words.missing("persona"))
-    later = message.mode is Mode.QUEUE and bounds.floor  # Untrusted text holds no command, and never steers.
     text = desk.services.clean(message.text)
+    # Untrusted text holds no command, and never steers. A command keeps its own rule for when it runs.
+    later = message.mode is Mode.QUEUE and bounds.floor and not commands.parse(text, desk.services.commands)
 
     def work(conn: Connection) -> Sent:
         conversation = join(conn, desk, thread, text, tier, now)
-        if message.mode is Mode.INTERRUPT and is_working(conn, conversation.id):
+        if message.mode is Mode.INTERRUPT and (
+            turns.unfinished(conn, conversation.id) or is_working(conn, conversation.id)
+        ):
             take(conn, desk, conversation, "!stop", UNBOUNDED, now)
         return take(conn, desk, conversation, f"!queue {text}" if later else text, bounds, now)
 

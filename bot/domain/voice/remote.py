@@ -1,5 +1,7 @@
 """What callers of the API, the console and the command line are told."""
 
+from collections.abc import Iterable
+
 from bot.domain.messages import Outcome, ToolResult
 from bot.domain.voice.words import code, plain
 
@@ -14,10 +16,15 @@ BUSY = "The conversation is busy with a turn, and this tool does more than read.
 CANNOT_WRITE_THERE = "This tool does more than read, and you cannot write in that conversation."
 NOTHING_TO_STOP = "Nothing is in progress in this conversation."
 NOT_HANDLED = "The request is stored, but has not been handled yet. Look again before you repeat it."
+ANSWER_NEEDS_TEXT = "Give the answer as `text`."
 
 
 def missing(what: str) -> str:
     return f"There is no such {what}."
+
+
+def card_takes(decisions: Iterable[str]) -> str:
+    return f"This card takes one of these decisions: {', '.join(decisions)}."
 
 
 def too_many_appended(most: int) -> str:
