@@ -11,17 +11,16 @@ import statistics
 import sys
 import time
 
-from sqlalchemy import select, text
+from sqlalchemy import text
 
-from benchmarks.api import CONVERSATIONS, DOLLARS, SPAN, TARGET, TURNS, serving
-from bot.domain.people import Speaker, Thread, Tier, Trust
+from benchmarks.api import CONVERSATIONS, DOLLARS, SPAN, TARGET, TURNS, add_cards, serving
+from bot.domain.people import Thread
 from bot.domain.schedules import Plan, Skip, Timing, Trigger
-from bot.domain.tools import HeldCall, Need
 from bot.schedules import changes
-from bot.store import actions, conversations, schedules, tables
+from bot.store import schedules
 from tests.stories.console import Tab, text_of
 
-REQUESTS, CARDS, SCHEDULES = 10, 200, 200
+REQUESTS, SCHEDULES = 10, 200
 _AUDIT = text("""
     INSERT INTO audit (seq, at, kind, conversation, place, thread, tool, erased, person, content,
         person_salt, person_digest, content_salt, content_digest, hash)
@@ -35,16 +34,7 @@ _AUDIT = text("""
 
 def _add_more(conn, now):
     conn.execute(_AUDIT)
-    c = conversations.c
-    latest = conn.execute(
-        select(tables.conversations).where(~c.direct).order_by(c.id.desc()).limit(CARDS)
-    ).all()
-    call = HeldCall(
-        "call", "tracker.create", {"title": "Fix the login"}, "", (Need(Tier.OWNER),), "It writes."
-    )
-    for row in latest:
-        held = (Speaker(row.starter, "Someone", Tier.MEMBER), (call,), Trust.MEMBER, now + 3600, None, (), ())
-        actions.add(conn, actions.Action(f"{row.id:x}", row.id, row.id * TURNS, *held))
+    latest = add_cards(conn, now)
     for row in latest[:SCHEDULES]:
         plan = Plan(
             "Standup", Timing(cron="0 9 29 2 *"), row.starter, Thread(row.place), "a channel", row.place

@@ -5,6 +5,7 @@ import json as jsonlib
 import logging
 import os
 import re
+import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -42,6 +43,7 @@ POLL_SECONDS = 0.05
 PICK_UP_SECONDS = 20
 UNFINISHED = 3
 """The exit code for a call that is held, or still running."""
+UNLISTED = "No bot is running to look {person} up, and [people] does not list them, so they count as a guest."
 _SUMMARY_LENGTH = 70
 _LOCK = f"{LOCK}.tools"
 """With no bot running, these commands take turns, or one would take another's engine for the bot."""
@@ -90,7 +92,7 @@ def _told(progress: views.Progress) -> str:
     if card := progress.approval:
         return (
             f"Held on card {card.id}. {card.reason}\n"
-            f"An approver decides it in chat, where `!approvals` lists it. {show} then has the result."
+            f"An approver decides it in chat (`!approvals`) or in the console. {show} then has the result."
         )
     return progress.text if progress.state == "ended" else f"It is still {progress.state}. {show} follows it."
 
@@ -125,6 +127,8 @@ async def _engine(config: Path, person: str) -> AsyncIterator[Transact]:
     with FileLock(settings.data_dir / _LOCK):
         if settings.database_url is None and not _is_locked(settings):
             log_to_stderr(settings, logging.WARNING)
+            if (settings.slack or settings.discord) and person not in settings.people.tiers():
+                print(UNLISTED.format(person=person), file=sys.stderr)
             async with App(settings, [], os.environ).for_errand() as services:
                 yield services.db.run
             return
