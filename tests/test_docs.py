@@ -1,5 +1,6 @@
 """The manual against the code."""
 
+import json
 import re
 import textwrap
 import tomllib
@@ -8,11 +9,15 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+import tomlkit
 
 from bot.cli.main import _parser
+from bot.config.load import from_text
 from bot.config.section import Section
 from bot.config.settings import Settings
+from bot.conversations.reloading import LIVE
 from bot.features.registry import COMMANDS, own_tools
+from bot.store.audit import Kind
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.stem: page.read_text() for page in (ROOT / "docs").glob("*.md")}
@@ -62,13 +67,55 @@ def test_the_config_reference_has_no_key_that_is_gone():
     assert set(re.findall(r"`\[*([a-z_]+)", cells)) - keys_under(Settings) == set()
 
 
-def test_every_config_example_is_valid(tmp_path):
-    examples = [block for file in FILES for block in re.findall(r"(?s)```toml\n(.*?)```", file.read_text())]
-    assert len(examples) > 20
-    for example in examples:
-        document = tomllib.loads(textwrap.dedent(example))
-        if "case" not in document:  # tests/policy and the eval tests run those.
-            Settings.model_validate(document | {"model": MODEL | document.get("model", {}), "folder": ROOT})
+def test_the_config_reference_has_the_defaults_of_the_code():
+    checked = 0
+    for part in PAGES["configuration"].split("\n## ")[1:]:
+        table = re.match(r"`\[(\w+)\]`", part)
+        kind = Settings.model_fields[table[1]].annotation if table else Settings
+        section = next(k for k in (*get_args(kind)[::-1], kind) if hasattr(k, "model_fields"))
+        for key, written in re.findall(r'(?m)^\| `(\w+)` \| `([\d.]+|true|false|".*?")` \|', part):
+            # In [tools], None stands for "not said".
+            if (default := section.model_fields[key].default) is not None:
+                assert json.loads(written) in (default, str(default)), key
+                checked += 1
+    assert checked > 20
+
+
+def test_what_is_not_reloaded_is_said_to_need_a_restart():
+    listed = quoted(PAGES["configuration"].partition("These need a restart")[2].partition("\n\n")[0])
+    assert listed & fields(Settings).keys() == fields(Settings).keys() - set(LIVE)
+
+
+def examples():
+    for file in sorted(FILES):
+        for number, block in enumerate(re.findall(r"(?s)```toml\n(.*?)```", file.read_text()), 1):
+            if "[[case]]" not in block:  # Those are for `policy test` and `eval`.
+                yield pytest.param(textwrap.dedent(block), id=f"{file.stem}-{number}")
+    yield pytest.param((ROOT / "config/personas.toml").read_text(), id="personas.toml")
+    template = (ROOT / "config/threadhand.toml").read_text()
+    yield pytest.param(re.sub(r"(?m)^# (?=\[|\w+ = )", "", template), id="threadhand.toml, all turned on")
+
+
+@pytest.mark.parametrize("example", list(examples()))
+def test_a_config_example_loads(example, tmp_path):
+    """In a config that has a model, Slack and a tracker, as the pages assume."""
+    (tmp_path / ".cursor").mkdir()
+    (tmp_path / ".cursor/mcp.json").write_text('{"mcpServers": {"github": {"command": "github"}}}')
+    document = tomllib.loads(example)
+    for table, assumed in {"model": MODEL, "slack": {}, "mcp": {"tracker": {"command": ["tracker"]}}}.items():
+        document[table] = assumed | document.get(table, {})
+    from_text(tomlkit.dumps(document), tmp_path / "threadhand.toml")
+
+
+def first_column(page, heading):
+    table = re.search(rf"(?m)^\| {heading} \|.*\n((?:\|.*\n)+)", PAGES[page])[1]
+    return {word for row in table.splitlines() for word in re.findall(r"`(.*?)`", row.split("|")[1])}
+
+
+def test_the_audit_kinds_and_slack_scopes_are_those_of_the_code():
+    assert first_column("audit", "Kind") == set(Kind)
+    scopes = json.loads((ROOT / "config/slack-manifest.json").read_text())["oauth_config"]["scopes"]["bot"]
+    assert first_column("slack", "Scope") == {*scopes, "assistant:write"}
 
 
 def test_the_chat_commands_and_built_in_tools_are_those_of_the_code():
