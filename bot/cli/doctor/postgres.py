@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from bot.domain.checkup import Check, ok
+from bot.domain.checkup import Check, failure, ok
+from bot.store.files import DATABASE
 
 
 async def check(data_dir: Path, url: str) -> Check:
@@ -12,7 +13,10 @@ async def check(data_dir: Path, url: str) -> Check:
 
     with session_at(url) as session:
         if not session.revision():
-            yield ok("PostgreSQL answers. The first run will create the tables.")
+            if (file := data_dir / DATABASE).exists():
+                yield failure(f"PostgreSQL is empty, and {file} exists. Run `threadhand db copy`.")
+            else:
+                yield ok("PostgreSQL answers. The first run will create the tables.")
             return
         yield ok("PostgreSQL answers, and holds Threadhand's tables.")
         with session.snapshot() as conn:
