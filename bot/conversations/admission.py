@@ -99,7 +99,9 @@ def admit(
         heard = [item for item in queue if answered and item.state is State.CONTEXT and item.id < asks[-1].id]
         if missing := _missing(conn, conversation, [*heard, *asks] if answered else [], head, known, cached):
             return missing
-        speaker = known.readings[head].said.speaker if answered else known.speakers[head.person]
+        speaker = (
+            known.readings[head].said.speaker if answered else head.bounds.cap(known.speakers[head.person])
+        )
         if _turned_away(conn, services.settings, conversation, head, speaker, now):
             continue
         if head.kind is Kind.COMMAND:
@@ -118,8 +120,7 @@ def _go_on(
     person, resumed = turn.speaker.person, turn.state is turns.State.RUNNING
     if person not in known.speakers:
         return Waiting(conversation, holder=person, person=person)
-    speaker = known.speakers[person]
-    turn = turns.take(conn, turn, replace(speaker, tier=min(speaker.tier, turn.checkpoint.bounds.tier)))
+    turn = turns.take(conn, turn, turn.checkpoint.bounds.cap(known.speakers[person]))
     action = actions.get(conn, turn.action) if turn.action else None
     return Start(conversation, turn, _transcript(conn, conversation, cached), action, resumed=resumed)
 

@@ -38,7 +38,7 @@ async def handle(services: Services, id: int, _woken: asyncio.Event) -> None:
         return
     item, thread, conversation = found
     place = thread.place
-    speaker = await services.people.speaker(item.person, place)
+    speaker = item.bounds.cap(await services.people.speaker(item.person, place))
     act = await _prepare(
         item, Asker(speaker, thread, conversation, "", item.kind is inbox.Kind.CLICK), services
     )

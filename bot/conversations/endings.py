@@ -110,7 +110,8 @@ async def _last_words(
             return text, [*posts, *_dm_offer(turn, services.now())]
         case ToolResult(text=text, outcome=outcome):
             explained = outcome in (Outcome.NOT_RUN, Outcome.UNKNOWN) and turn.checkpoint.notices
-            return text, await _posts(turn, [] if explained else [tool_words.result(text)], services)
+            told = turn.checkpoint.notices[-1] if explained else text  # The result is worded for a model.
+            return told, await _posts(turn, [] if explained else [tool_words.result(text)], services)
         case Quiet():
             return "", []
         case OverBudget(budget=budget):

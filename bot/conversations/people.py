@@ -156,8 +156,9 @@ class People:
         return tuple(present), tuple(person for person in able if too_few and person not in present)
 
     async def can_read(self, place: str, person: str) -> bool:
+        """Also what was said there before now."""
         try:
-            return bool(await self._readers(place, [person]))
+            return bool(await self._readers(place, [person], past=True))
         except Exception as error:  # noqa: BLE001 - any failure gives the same answer
             log.warning("The readers of %s could not be looked up: %r", place, error)
             return False
@@ -169,6 +170,6 @@ class People:
             log.warning("The members of a group could not be looked up: %r", error)
             return {person: tier for person, tier in self._listed.items() if tier >= lowest}
 
-    async def _readers(self, place: str, people: Collection[str]) -> set[str]:
+    async def _readers(self, place: str, people: Collection[str], *, past: bool = False) -> set[str]:
         here = [person for person in people if platform_of(place) in (platform_of(person), web.PLATFORM)]
-        return await self._connections.of(place).directory.readers(place, here) if here else set()
+        return await self._connections.of(place).directory.readers(place, here, past=past) if here else set()

@@ -56,7 +56,7 @@ def answering(settings: Settings, conversation: Conversation, tier: Tier, bounds
     """The one that the request names, if its speaker may choose that. Or else the conversation's own."""
     if not settings.personas:
         return ""
-    named = bounds.persona or addressed(text)
+    named = bounds.persona or (addressed(text) if bounds.floor else "")  # Untrusted text chooses nothing.
     return named if named in allowed(settings, conversation.place, tier) else of(settings, conversation)
 
 

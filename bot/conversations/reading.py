@@ -86,8 +86,7 @@ class Reader:
             speaker = Speaker(item.person, f"{storable(source.bot)} (a bot)", Tier.GUEST)
         else:
             speaker = await self._services.people.speaker(item.person, place)
-        if speaker.tier > item.bounds.tier:
-            speaker = replace(speaker, tier=item.bounds.tier)
+        speaker = item.bounds.cap(speaker)
         own_words = item.bounds.floor and not (source and (source.foreign or source.bot is not None))
         foreign = source and (source.foreign or source.attachments or source.quoted or source.bot is not None)
         said = Said(

@@ -1,11 +1,11 @@
 """What narrows one request, and what a conversation has chosen for all of its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.domain.messages import ToolCall
 from bot.domain.model import Thinking
-from bot.domain.people import Tier, Trust
+from bot.domain.people import Speaker, Tier, Trust
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,9 @@ class Bounds:
     """The whole request, made with no model. The name is the operator's: `tracker.search`."""
     workspace: tuple[int, int, str | None] | None = None
     """That of another conversation, which the speaker may see, for a `call` that only reads."""
+
+    def cap(self, speaker: Speaker) -> Speaker:
+        return replace(speaker, tier=self.tier) if speaker.tier > self.tier else speaker
 
 
 UNBOUNDED = Bounds()

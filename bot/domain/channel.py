@@ -105,8 +105,11 @@ class Directory(Protocol):
 
     async def place(self, place: str) -> Place: ...
 
-    async def readers(self, place: str, people: Collection[str]) -> set[str]:
-        """Those of `people` (all of this platform) who would be notified by a mention in the place."""
+    async def readers(self, place: str, people: Collection[str], *, past: bool = False) -> set[str]:
+        """Those of `people` (all of this platform) who would be notified by a mention in the place.
+
+        With `past`, only those who may also read what was said there earlier.
+        """
 
     async def direct(self, person: str) -> str:
         """The place that is the bot's DM with the person, opened if need be."""

@@ -403,6 +403,16 @@ async def test_a_private_thread_is_a_place_that_only_its_members_read(bot, fake)
     }
 
 
+async def test_whoever_may_not_read_a_channels_history_hears_only_what_is_new(bot, fake):
+    bob = fake.add_person("Bob")
+    place, people = fake.add_channel(no_history=[bob]), {fake.key(bot.ann), fake.key(bob)}
+    await fake.say(bot.ann, place, "hello", mention=True)
+    await bot.sink.heard("hello")
+
+    assert await bot.channel.directory.readers(fake.key(place), people) == people
+    assert await bot.channel.directory.readers(fake.key(place), people, past=True) == {fake.key(bot.ann)}
+
+
 async def test_places_are_readable_channels_and_active_threads(bot, fake):
     for denied in (VIEW, READ_HISTORY):
         fake.add_thread(fake.add_channel(denied=denied))

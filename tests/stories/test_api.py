@@ -133,6 +133,15 @@ async def test_an_interruption_withdraws_the_card_and_a_queued_command_is_still_
 
 
 @one_platform
+async def test_untrusted_text_chooses_no_persona(api, world, new_team):
+    ann, talk = new_team.ann, new_team.thread()
+    await world.restart(personas={"ops": {"instructions": "Operate."}})
+    for untrusted in (True, False):
+        await api.say(ann, talk, "@ops hello", "Hi.", untrusted=untrusted)
+        assert ("Operate." in str(talk.requests[-1].body)) is not untrusted
+
+
+@one_platform
 async def test_a_question_is_answered_by_its_button(api, new_team):
     ann, talk = new_team.ann, new_team.thread()
     held = await api.say(
@@ -227,6 +236,10 @@ async def test_a_tool_call_meets_the_policy_and_a_busy_conversation_takes_only_r
     refused = ok(await call("tracker.drop", table=f"users {talk.tag}"))
     assert (refused["outcome"], "admin" in refused["text"]) == ("not_run", True)
     assert "'query' is a required" in (await call("tracker.search")).json()["detail"]
+    dry = ok(
+        await api.post(team.ann, "/tools/tracker.create", arguments={"title": "x"}, dry_run=True, wait=10)
+    )
+    assert dry["text"] == "Dry run: `tracker.create` would have waited for approval."
     big = ok(await call("tracker.big", size=50_000))
     assert (big["outcome"], len(big["text"])) == ("done", 50_000)
 

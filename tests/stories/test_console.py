@@ -277,6 +277,11 @@ async def test_an_owner_tries_a_lower_tier_a_persona_and_a_dry_run(api, world, n
         assert f"As {tier}" in page and page.count(f"Olga {tier}") == 2 and page.count("Second.") == 1
         assert talk.ran == ran
 
+    guest = await olga.led_to(await olga.post("/playground", text="!status", tier="guest"))
+    await olga.led_to(await olga.post(f"{guest}/messages", text="!pause"))
+    assert "You are a guest" in await olga.read(guest)
+    assert not world.bot.app.services.budgets.paused
+
     talk = new_team.thread()
     talk.plan(talk.create("Fix"), "I would.")
     started = await olga.post("/playground", text=talk.tag, persona="pirate", dry_run="on")

@@ -58,11 +58,11 @@ class DiscordDirectory:
         open_to = server if names.open_to_all(where) else None
         return Place(self._servers.tiers[where.guild.id], name=where.name, within=server, open_to=open_to)
 
-    async def readers(self, place: str, people: Collection[str]) -> set[str]:
+    async def readers(self, place: str, people: Collection[str], *, past: bool = False) -> set[str]:
         where = await self._locate(place)
         if isinstance(where, discord.User):
             return {key_of(where.id)}.intersection(people)
-        return {person for person in people if await self._reads(where, snowflake_of(person))}
+        return {person for person in people if await self._reads(where, snowflake_of(person), past=past)}
 
     async def direct(self, person: str) -> str:
         user = discord.Object(snowflake_of(person))
@@ -156,9 +156,10 @@ class DiscordDirectory:
         self._partners.put(channel.id, channel.recipient)
         return channel.recipient
 
-    async def _reads(self, channel: ServerChannel, user: int) -> bool:
+    async def _reads(self, channel: ServerChannel, user: int, *, past: bool = False) -> bool:
         member = await self._members.get(channel.guild, user)
-        if member is None or not channel.permissions_for(member).view_channel:
+        may = channel.permissions_for(member) if member else discord.Permissions.none()
+        if not may.view_channel or (past and not may.read_message_history):
             return False
         if isinstance(channel, discord.Thread) and channel.is_private():
             return await self._joined(channel, user)

@@ -78,7 +78,7 @@ class SlackDirectory:
             return Place(Tier.GUEST, name=name, open_to=open_to)
         return Place(Tier.MEMBER, by_readers=True, name=name, within=team, open_to=open_to)
 
-    async def readers(self, place: str, people: Collection[str]) -> set[str]:
+    async def readers(self, place: str, people: Collection[str], *, past: bool = False) -> set[str]:
         members = await self._members.get(id_of(place))
         return {person for person in people if id_of(person) in members}
 

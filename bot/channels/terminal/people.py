@@ -35,7 +35,7 @@ class LocalDirectory:
     async def place(self, place: str) -> Place:
         return Place(Tier.MEMBER)
 
-    async def readers(self, place: str, people: Collection[str]) -> set[str]:
+    async def readers(self, place: str, people: Collection[str], *, past: bool = False) -> set[str]:
         return {person for person in people if id_of(person) in self.people}
 
     async def direct(self, person: str) -> str:

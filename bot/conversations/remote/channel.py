@@ -22,7 +22,7 @@ class _Directory:
     async def place(self, place: str) -> Place:
         return Place(Tier.GUEST, direct_with=await self._db.run(web.person_at, place))
 
-    async def readers(self, place: str, people: Collection[str]) -> set[str]:
+    async def readers(self, place: str, people: Collection[str], *, past: bool = False) -> set[str]:
         person = (await self.place(place)).direct_with
         return {reader for reader in people if reader == person}
 

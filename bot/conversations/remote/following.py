@@ -12,7 +12,7 @@ from bot.conversations.remote.desk import Desk
 from bot.conversations.remote.refusal import Refusal, Why
 from bot.conversations.services import Services
 from bot.domain.events import Ending
-from bot.domain.messages import ToolResult
+from bot.domain.messages import Outcome, ToolResult
 from bot.domain.voice import remote as words
 from bot.domain.workers import nap
 from bot.store import actions, browsing, inbox, log, turns, web
@@ -161,5 +161,7 @@ def _last_words(conn: Connection, id: int, seq: int, turn: int) -> dict[str, obj
     results = (entry for entry in (log.read(conn, id, seq) if call else ()) if isinstance(entry, ToolResult))
     if not (result := next((result for result in results if result.call_id == call), None)):
         return {"text": text}
-    whole = log.read_result(conn, id, result.call_id, 0, LONGEST_RESULT)
-    return {"text": whole[0] if whole else words.to_caller(result), "outcome": result.outcome}
+    if result.outcome in (Outcome.DONE, Outcome.FAILED):
+        whole = log.read_result(conn, id, result.call_id, 0, LONGEST_RESULT)
+        text = whole[0] if whole else result.text
+    return {"text": text or result.text, "outcome": result.outcome}

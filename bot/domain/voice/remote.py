@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from bot.domain.messages import Outcome, ToolResult
 from bot.domain.voice.words import code, plain
 
 BLOCKED = "This person is blocked, or their account is closed."
@@ -38,12 +37,6 @@ def calling(tool: str, arguments: str) -> str:
 
 def called_from_outside(name: str, tool: str) -> str:
     return f"{plain(name)} is calling {code(tool)} here, from outside the chat."
-
-
-def to_caller(result: ToolResult) -> str:
-    """A refusal is worded for a model, which is to pass it on."""
-    refused = result.outcome is Outcome.NOT_RUN
-    return result.text.replace("The speaker is told: ", "", 1) if refused else result.text
 
 
 def webhook_task(prompt: str, name: str, payload: str) -> str:

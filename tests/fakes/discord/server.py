@@ -106,11 +106,11 @@ class FakeDiscord(FakePlatform):
                 guild.members.add(user.id)
         return user.id
 
-    def add_channel(self, members=None, guests=False, *, server=None, kind="text", denied=0):
+    def add_channel(self, members=None, guests=False, *, server=None, kind="text", denied=0, no_history=()):
         """`kind` is text, forum or voice. `denied` holds the permission bits that the bot lacks there."""
         guild = self.guilds[server or (self.guest_server if guests else self.member_server)]
         type = {"text": TEXT, "forum": FORUM, "voice": VOICE}[kind]
-        channel = Channel(self.snowflake(), type, guild, denied=denied)
+        channel = Channel(self.snowflake(), type, guild, denied=denied, no_history=set(no_history))
         channel.members = None if members is None else set(members)
         return self._add(channel, "CHANNEL_CREATE").id
 

@@ -115,6 +115,8 @@ class Channel:
     recipient: User | None = None
     denied: int = 0
     """Permissions that the bot lacks here."""
+    no_history: set = field(default_factory=set)
+    """People who see only what is said while they watch."""
     archived: bool = False
     locked: bool = False
     log: list = field(default_factory=list)
@@ -149,6 +151,7 @@ class Channel:
 
     def _overwrites(self):
         rows = [(self.guild.bot.id, 1, VIEW & ~self.denied, self.denied)]
+        rows += [(user, 1, 0, READ_HISTORY) for user in self.no_history]
         if self.members is not None:
             rows += [(self.guild.id, 0, 0, VIEW), *((user, 1, VIEW, 0) for user in self.members)]
         return [{"id": id, "type": kind, "allow": str(yes), "deny": str(no)} for id, kind, yes, no in rows]
