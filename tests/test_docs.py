@@ -122,8 +122,9 @@ def test_the_chat_commands_and_built_in_tools_are_those_of_the_code():
     rows = " ".join(re.findall(r"(?m)^\| (`!.*?) \|", PAGES["usage"]))
     assert set(re.findall(r"`!(\w+)", rows)) == set(COMMANDS)
     table = PAGES["tools"].split("## ")[1]
-    listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\| (`.*?) \|", table)))
-    assert set(listed) == {tool.name for tool in own_tools(Settings(model=MODEL))}
+    rows = re.findall(r"(?m)^\| (`.*?) \| (\w+) \| (\w+) \|", table)
+    listed = {(name, tier, effect) for names, tier, effect in rows for name in re.findall(r"\w+", names)}
+    assert listed == {(t.name, str(t.rule.tier), t.rule.effect) for t in own_tools(Settings(model=MODEL))}
 
 
 def commands(parser, words=()):
