@@ -146,7 +146,7 @@ def test_the_command_line_is_that_of_the_code():
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 def test_links_lead_somewhere(file):
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]+`(?!\])", "", file.read_text())
+    prose = re.sub(r"(?s)```.*?```|<!--.*?-->|`[^`\n]+`(?!\])", "", file.read_text())
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = file.parent / (path or file.name)
         assert target.exists(), path
