@@ -65,6 +65,10 @@ def _unknown_names(document: Table, servers: list[str]) -> Iterator[Mistake]:
         named.append(((*key, "persona"), schedule.get("persona"), "personas"))
         yield from _unknown_tools((*key, "tool"), [schedule.get("tool")], servers)
         yield from _unknown_tools((*key, "tools"), _list(schedule.get("tools")), servers)
+    for name, table in _table(_table(document.get("http")).get("webhooks")).items():
+        yield from _unknown_tools(
+            ("http", "webhooks", name, "tools"), _list(_table(table).get("tools")), servers
+        )
     for where, value, section in named:
         if isinstance(value, str) and value not in (known := _table(document.get(section))):
             fix = f"The nearest is {match}" if (match := nearest(value, known)) else "Add that table"

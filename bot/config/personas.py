@@ -1,7 +1,6 @@
 """`[personas.NAME]`."""
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field, field_validator
 
@@ -10,7 +9,7 @@ from bot.config.section import Section
 from bot.config.text_file import read_text
 from bot.config.values import Amount, Flag, Sentence, ServedTier, Text
 from bot.domain.errors import SetupError
-from bot.domain.model import Thinking
+from bot.domain.model import ThinkingChoice
 from bot.domain.people import Tier
 
 
@@ -22,7 +21,7 @@ class PersonaSettings(Section):
     """What `instructions_file` held when the config was read. Not a key of the file."""
     model: Text | None = None
     """One of `[models]`."""
-    thinking: Thinking | Literal["auto"] | None = None
+    thinking: ThinkingChoice | None = None
     tools: tuple[Text, ...] | None = None
     servers: tuple[Text, ...] | None = None
     rules: tuple[RuleSettings, ...] = ()

@@ -38,7 +38,7 @@ from bot.config.values import (
     Text,
 )
 from bot.config.workspace import ShellSettings, WorkspaceSettings
-from bot.domain.model import Thinking
+from bot.domain.model import ThinkingChoice
 from bot.domain.people import Tier
 
 USUAL_MODELS = {"anthropic": "claude-sonnet-5-6", "openai-responses": "gpt-6.2-sol"}
@@ -70,7 +70,7 @@ class ModelSettings(Endpoint):
 
 
 class ThinkingSettings(Section):
-    level: Thinking | Literal["auto"] | None = None
+    level: ThinkingChoice | None = None
     judge: Text | None = None
     """One of `[models]`. By default, the turn's own."""
 

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal
 
 from bot.agent.loop import Agent
 from bot.config.personas import PLAIN, PersonaSettings
 from bot.config.settings import Settings
 from bot.conversations.services import Services
 from bot.domain.bounds import Bounds
-from bot.domain.model import Thinking
+from bot.domain.model import ThinkingChoice
 from bot.domain.people import Tier
 from bot.providers.models import PricedModel
 from bot.store.conversations import Conversation
@@ -93,7 +92,7 @@ def model(services: Services, conversation: Conversation, name: str) -> PricedMo
     return services.models[chosen if chosen in settings.models else settings_of(settings, name).model]
 
 
-def thinking(settings: Settings, conversation: Conversation, name: str) -> Thinking | Literal["auto"] | None:
+def thinking(settings: Settings, conversation: Conversation, name: str) -> ThinkingChoice | None:
     return conversation.choices.thinking or settings_of(settings, name).thinking or settings.thinking.level
 
 

@@ -1,10 +1,9 @@
 """What narrows one request, and what a conversation has chosen for all of its own."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from bot.domain.messages import ToolCall
-from bot.domain.model import Thinking
+from bot.domain.model import Thinking, ThinkingChoice
 from bot.domain.people import Speaker, Tier, Trust
 
 
@@ -39,7 +38,7 @@ UNBOUNDED = Bounds()
 class Choices:
     persona: str | None = None
     model: str | None = None
-    thinking: Thinking | Literal["auto"] | None = None
+    thinking: ThinkingChoice | None = None
     judged: Thinking | None = None
     """What the judge last picked."""
     dry_run: bool = False

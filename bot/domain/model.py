@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from bot.domain.messages import Message, Reply
 
 Thinking = Literal["off", "low", "medium", "high"]
+ThinkingChoice = Literal[Thinking, "auto"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -74,6 +74,11 @@ class Catalog:
         for number in policy.idle_rules(self._by_name):
             if settings.rules[number - 1].tool.partition(".")[0] not in unknown:
                 log.warning("Rule %d matches no tool, so it guards nothing.", number)
+        for name, persona in settings.personas.items():
+            for pattern in (*(persona.tools or ()), *(rule.tool for rule in persona.rules)):
+                matched = any(covers(pattern, tool) for tool in self._by_name)
+                if not matched and pattern.partition(".")[0] not in unknown:
+                    log.warning('personas.%s names "%s", which matches no tool.', name, pattern)
 
 
 @lru_cache(maxsize=1024)

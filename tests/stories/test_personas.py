@@ -160,6 +160,12 @@ async def test_with_many_tools_the_model_searches_and_calls_through_the_same_pol
     )
 
 
+@one_platform
+async def test_a_misspelt_tool_in_a_persona_is_reported_at_start(world):
+    await world.start(personas={"aide": {"rules": [{"tool": "post_mesage", "then": "hold", "reason": "x"}]}})
+    assert 'personas.aide names "post_mesage"' in world.bot.log
+
+
 MODEL = '[model]\napi = "anthropic"\nname = "m"\n'
 
 
@@ -175,6 +181,7 @@ def test_the_example_personas_load(tmp_path):
         ('instructions_file = "link"', "config file's folder"),
         ('instructions_file = "gone.md"', "no such file"),
         ('skills = ["/etc"]', "config file's folder"),
+        ('thinking = "hard"', "thinking must be 'off', .* or 'auto'"),
         ('model = "deep"', r"names no \[models.NAME\]"),
         ('tools = ["traker.*"]', "names no configured MCP server"),
         ('rules = [{tool = "shell", then = "allow", reason = "x"}]', "may only hold or refuse"),

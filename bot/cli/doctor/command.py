@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from bot.cli.doctor import agent, machine, postgres, team
@@ -66,5 +67,6 @@ async def _tools(settings: Settings, report: Report) -> list[Listed]:
     if not settings.mcp:
         report.add(ok("None is configured, so the agent has only its built-in tools."))
     await asyncio.gather(*(report.run(agent.server(n, settings, os.environ, tools)) for n in settings.mcp))
-    Catalog([*tools, *own_tools(settings)]).report(settings, Policy(settings))
+    with suppress(SetupError):  # A plugin that does not load fails its own check.
+        Catalog([*tools, *own_tools(settings)]).report(settings, Policy(settings))
     return tools

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim
 
 from bot.domain.events import Ending
+from bot.domain.people import Tier
 from bot.domain.schedules import Pause, Plan, Run, Schedule, Skip, Standing, Timing, Trigger
 from bot.domain.voice.words import code, count, plain, shorten
 
@@ -80,7 +81,11 @@ def _tools(plan: Plan) -> str:
     if plan.tool:
         return f"only the call to {code(plan.tool)}, with no model"
     if plan.tools is None:
-        return f"all that {plan.tier}s may use there"
+        return (
+            "all that its person may use there"
+            if plan.tier is Tier.OWNER
+            else f"all that {plan.tier}s may use there"
+        )
     named = ", ".join(plain(pattern, 32) for pattern in plan.tools[:6]) or "none"
     return named + (f" and {len(plan.tools) - 6} more" if plan.tools[6:] else "")
 
