@@ -2,16 +2,20 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 import pytest
 from sqlalchemy.exc import IntegrityError
 
 from bot.domain.chat import MessageRef
 from bot.domain.errors import SetupError
-from bot.store import audit, audit_reading, switches, tables
+from bot.store import audit, audit_reading, switches, tables, turns
 from bot.store.database import StoreUnavailable, beside_engine, open_database
 from bot.store.schema import REVISIONS, revision_of
+from bot.store.session import LeaseLost
+from bot.store.shared import leases
 from bot.store.signals import DraftSent, Notice, PostDue, StopAsked, Switched, emit
+from tests.audit.folder import ANN, Folder
 from tests.replicas.wire import wired
 from tests.stories.talk import eventually
 
@@ -108,6 +112,31 @@ async def test_a_replica_that_freezes_with_the_lock_is_thrown_out(tmp_path, post
         wire.mend()
         with pytest.raises(StoreUnavailable):
             await stuck
+
+
+def test_a_turn_is_refused_under_an_old_epoch_even_if_its_replica_holds_the_lease_again(
+    tmp_path, postgres_url
+):
+    with beside_engine(tmp_path, postgres_url) as session:
+        run, thread = session.run, Folder(tmp_path, session).thread()
+        thread.ask(ANN, "Deploy", state=turns.State.RUNNING)
+
+        def claim(replica):
+            run(leases.beat, replica, 1, 60)
+            return run(leases.claim, leases.for_turns(thread.id), replica)
+
+        def save(lease):
+            turn = replace(thread.turn, lease=lease)
+            return run(turns.save, turn, turn.state, turn.checkpoint, stopped=False)
+
+        old = claim("one")
+        assert save(old) and not old.inherited and claim("other") is None
+        run(leases.leave, "one")
+        new = claim("one")
+        with pytest.raises(LeaseLost):
+            save(old)
+        run(old.release)
+        assert new.inherited and save(new)
 
 
 async def test_a_database_that_cannot_be_used_is_named_without_its_password(tmp_path, postgres):
