@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from bot.cli.doctor import agent, machine, postgres, team
@@ -13,7 +12,7 @@ from bot.config.load import load
 from bot.config.secrets import Secrets
 from bot.config.settings import Settings
 from bot.config.webhooks import webhooks_of
-from bot.domain.checkup import Verdict, ok
+from bot.domain.checkup import Verdict, failure, ok
 from bot.domain.errors import SetupError
 from bot.features.registry import FEATURES, own_tools
 from bot.policy import Policy
@@ -48,7 +47,7 @@ async def _examine(config: Path, settings: Settings, report: Report) -> None:
     for endpoint in settings.endpoints:
         await report.run(agent.model(endpoint, os.environ))
 
-    report.section("MCP servers")
+    report.section("MCP servers and plugins" if settings.plugins else "MCP servers")
     tools = await _tools(settings, report)
     await team.examine(settings, os.environ, tools, report)
 
@@ -67,6 +66,8 @@ async def _tools(settings: Settings, report: Report) -> list[Listed]:
     if not settings.mcp:
         report.add(ok("None is configured, so the agent has only its built-in tools."))
     await asyncio.gather(*(report.run(agent.server(n, settings, os.environ, tools)) for n in settings.mcp))
-    with suppress(SetupError):  # A plugin that does not load fails its own check.
+    try:
         Catalog([*tools, *own_tools(settings)]).report(settings, Policy(settings))
+    except SetupError as error:  # A plugin did not load.
+        report.add(failure(str(error)))
     return tools
