@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from pathlib import Path
 
 from bot.config.secrets import Secrets
@@ -21,6 +21,7 @@ from bot.domain.model import Fault, Model, ModelError, ModelRequest
 from bot.features.registry import COMMAND_SPECS, COMMANDS, FEATURES
 from bot.providers.models import Models
 from bot.store.database import Database, open_database, url_of
+from bot.store.turnstile import turnstile
 from bot.tools.tool import Source
 
 Clock = Callable[[], float]
@@ -109,7 +110,8 @@ class App:
         async with AsyncExitStack() as stack:
             models = Models(self._settings, self._model)
             stack.push_async_callback(models.close)
-            db = await self._open(stack)
+            async with nullcontext() if self._settings.database_url else turnstile(self._settings.data_dir):
+                db = await self._open(stack)
             await models.adopt(self._settings, self._env)
             services, engine = await self._assemble(stack, db, models)
             services.toolbox.catalog().report(self._settings, services.policy)

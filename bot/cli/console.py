@@ -4,10 +4,9 @@ import sys
 import time
 from pathlib import Path
 
+from bot.cli.tokens import check_person
 from bot.config.load import load
-from bot.config.values import PERSON
 from bot.domain.errors import SetupError
-from bot.domain.people import is_group, platform_of
 from bot.store import console as sessions
 from bot.store.database import database_of
 
@@ -16,10 +15,7 @@ def console(config: Path, person: str, sign_out: bool) -> None:
     settings = load(config)
     if not settings.http:
         raise SetupError("The console is off. Add an [http] section to the config, and restart Threadhand.")
-    if not PERSON.fullmatch(person) or is_group(person):
-        raise SetupError(f"{person!r} is not a person, such as slack:U012AB3CD. `!whoami` shows an id.")
-    if not (sign_out or getattr(settings, platform_of(person), None)):
-        raise SetupError(f"The config has no [{platform_of(person)}] section, so {person} cannot sign in.")
+    check_person(settings, person)
     with database_of(settings) as session:
         if sign_out:
             session.run(sessions.sign_out_everywhere, person)

@@ -18,6 +18,7 @@ from bot.domain.text import storable
 from bot.store import tokens
 from bot.store.database import database_of, open_database
 from bot.store.files import DATABASE
+from bot.store.turnstile import turnstile
 
 
 def check_person(settings: Settings, person: str) -> None:
@@ -27,7 +28,7 @@ def check_person(settings: Settings, person: str) -> None:
         )
     platforms = [name for name in ("slack", "discord") if getattr(settings, name)]
     if platforms and platform_of(person) not in platforms:
-        raise SetupError(f"{person} is on a platform that is not in the config.")
+        raise SetupError(f"The config has no [{platform_of(person)}] section, so it does not serve {person}.")
 
 
 def create(config: Path, person: str, name: str, expires: str | None) -> None:
@@ -39,8 +40,8 @@ def create(config: Path, person: str, name: str, expires: str | None) -> None:
         )
     except ValidationError:
         raise SetupError("--expires takes a span such as 12h or 90d, of at most ten years.") from None
-    if settings.database_url is None and not (settings.data_dir / DATABASE).exists():
-        asyncio.run(_create_database(settings))
+    if settings.database_url is None:
+        asyncio.run(_ensure_database(settings.data_dir))
     with database_of(settings) as session:
         token, secret = session.run(tokens.create, person, storable(name), now, until)
     print(secret)
@@ -48,9 +49,11 @@ def create(config: Path, person: str, name: str, expires: str | None) -> None:
     print(f"Token {token.id} acts as {person}. It cannot be shown again.{off}", file=sys.stderr)
 
 
-async def _create_database(settings: Settings) -> None:
-    async with open_database(settings.data_dir):
-        pass
+async def _ensure_database(data_dir: Path) -> None:
+    async with turnstile(data_dir):
+        if not (data_dir / DATABASE).exists():
+            async with open_database(data_dir):
+                pass
 
 
 def listing(config: Path) -> None:

@@ -13,7 +13,6 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, TypeVar
 
-from filelock import FileLock
 from sqlalchemy import Connection
 
 from bot.app import App
@@ -34,7 +33,8 @@ from bot.domain.voice import remote as words
 from bot.features.api import ERRAND
 from bot.store import inbox, web
 from bot.store.database import database_of
-from bot.store.files import LOCK, engine_lock, make_folder
+from bot.store.files import engine_lock
+from bot.store.turnstile import turnstile
 
 T = TypeVar("T")
 Transact = Callable[[Callable[[Connection], Any]], Awaitable[Any]]
@@ -45,8 +45,6 @@ UNFINISHED = 3
 """The exit code for a call that is held, or still running."""
 UNLISTED = "No bot is running to look {person} up, and [people] does not list them, so they count as a guest."
 _SUMMARY_LENGTH = 70
-_LOCK = f"{LOCK}.tools"
-"""With no bot running, these commands take turns, or one would take another's engine for the bot."""
 
 
 def listing(config: Path, person: str, json: bool) -> None:
@@ -123,8 +121,7 @@ async def _call(config: Path, person: str, errand: Errand, seconds: float) -> vi
 async def _engine(config: Path, person: str) -> AsyncIterator[Transact]:
     settings = load(config)
     check_person(settings, person)
-    make_folder(settings.data_dir)
-    with FileLock(settings.data_dir / _LOCK):
+    async with turnstile(settings.data_dir):
         if settings.database_url is None and not _is_locked(settings):
             log_to_stderr(settings, logging.WARNING)
             if (settings.slack or settings.discord) and person not in settings.people.tiers():

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, Depends, FastAPI, Request, params
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, Response
+from fastapi.responses import JSONResponse, RedirectResponse, Response
 from starlette.requests import ClientDisconnect
 
 from bot.config.http import HttpSettings
@@ -49,7 +49,12 @@ def build(services: Services, settings: HttpSettings) -> FastAPI:
     app.state.rate_limit = limits.RateLimit(settings.requests_per_minute, services.now)
     for router, limit in ROUTERS:
         app.include_router(router(services), dependencies=limit)
+    app.add_route("/", _home, include_in_schema=False)
     return app
+
+
+async def _home(_request: Request) -> Response:
+    return RedirectResponse("console")  # Relative, as a proxy may serve all this under a path.
 
 
 async def _gone(_request: Request, _error: ClientDisconnect) -> Response:
