@@ -1,14 +1,14 @@
 """Chat commands. Each is one transaction and one line in `COMMANDS`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from secrets import token_hex
 
 from sqlalchemy import Connection
 
 from bot.conversations import afresh, approvals, cards, granting, personas, spending, stopping
-from bot.conversations.feature import Command, Invocation
+from bot.conversations.feature import Act, Asker, Command, Invocation
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.people import Speaker, Tier
@@ -29,14 +29,8 @@ def execute(conn: Connection, called: Invocation) -> None:
     command = called.services.commands[name]
     trusted = not conversation.shared or speaker.person == conversation.starter or speaker.tier >= Tier.ADMIN
     if command.guarded and not trusted:
-        answer: str | None = voice.starter_only(name)
-    else:
-        answer = (
-            command.run(conn, called)
-            if command.run
-            else command.tells and command.tells(conn, speaker, called.services)
-        )
-    if answer:
+        outbox.say(conn, conversation.id, voice.starter_only(name), called.now)
+    elif command.run and (answer := command.run(conn, called)):
         outbox.say(conn, conversation.id, answer, called.now)
 
 
@@ -109,6 +103,15 @@ def _forget(conn: Connection, called: Invocation) -> str:
     return voice.FORGOTTEN
 
 
+def _anywhere(summary: str, answer: Callable[[Connection, Speaker, Services], str]) -> Command:
+    """One that needs neither a conversation nor the platform."""
+
+    async def prepare(services: Services, asker: Asker) -> Act:
+        return lambda conn: answer(conn, asker.speaker, services)
+
+    return Command(summary, looks_up=prepare, urgent=True)
+
+
 COMMANDS = {
     "stop": Command("stop the work in progress", _stop, urgent=True),
     "steer": Command("add to what I am doing for you", carries=Kind.ASK, takes="TEXT"),
@@ -125,13 +128,9 @@ COMMANDS = {
         lambda conn, called: granting.show(conn, called.conversation, called.now),
         urgent=True,
     ),
-    "usage": Command("what you have spent today", tells=spending.usage, urgent=True),
-    "pause": Command(
-        "hold all work, everywhere (owners)", tells=partial(spending.pause, on=True), urgent=True
-    ),
-    "resume": Command("go on after a pause (owners)", tells=partial(spending.pause, on=False), urgent=True),
-    "whoami": Command(
-        "your id and tier", tells=lambda _, speaker, __: voice.who_you_are(speaker), urgent=True
-    ),
-    "help": Command("this list", tells=_help, urgent=True),
+    "usage": _anywhere("what you have spent today", spending.usage),
+    "pause": _anywhere("hold all work, everywhere (owners)", partial(spending.pause, on=True)),
+    "resume": _anywhere("go on after a pause (owners)", partial(spending.pause, on=False)),
+    "whoami": _anywhere("your id and tier", lambda _, speaker, __: voice.who_you_are(speaker)),
+    "help": _anywhere("this list", _help),
 }

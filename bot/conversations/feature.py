@@ -57,10 +57,8 @@ class Command:
     summary: str
     run: Callable[[Connection, Invocation], str | None] | None = None
     """Returns what to say."""
-    tells: Callable[[Connection, Speaker, "Services"], str] | None = None
-    """In place of `run`, for one that needs no conversation."""
     looks_up: Callable[["Services", Asker], Awaitable[Act]] | None = None
-    """Likewise, for an urgent one that must ask the platform before its transaction."""
+    """In place of `run`, for an urgent one. It needs no conversation, and may ask the platform first."""
     private: bool = False
     """As a slash command, only its sender gets the answer."""
     urgent: bool = False

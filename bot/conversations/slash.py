@@ -22,8 +22,6 @@ def run(conn: Connection, click: Click, item: Item, speaker: Speaker, services: 
         return voice.NO_SUCH_COMMAND
     name, text = parsed
     command, conversation = services.commands[name], conversations.find(conn, click.thread)
-    if command.tells:
-        return command.tells(conn, speaker, services)
     if not conversation:  # Slack has no slash commands in threads.
         return _in_the_whole_place(conn, name, click.thread.place, item, speaker, now)
     if conversation.direct and speaker.tier is Tier.GUEST:
