@@ -1,6 +1,5 @@
 """A turn's last commit. What people are told is written with the state that it reports."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from secrets import token_hex
@@ -8,28 +7,19 @@ from secrets import token_hex
 from sqlalchemy import Connection
 
 from bot.agent.loop import OutOfSteps, Quiet
-from bot.conversations import cards, offers, personas, spending
+from bot.conversations import answering, asking_again, cards, spending
 from bot.conversations.budgets import EVERYONE, OverBudget
 from bot.conversations.interruption import Interrupted
 from bot.conversations.journal import Write
 from bot.conversations.services import Services
 from bot.conversations.turn import LiveTurn
 from bot.conversations.work import Ending, Failed, Over, settle_cut_off
-from bot.delivery.split import split
 from bot.domain import events, voice
-from bot.domain.chat import Button, File, MessageRef, Post
 from bot.domain.messages import Finish, Note, Outcome, Reply, ToolResult
 from bot.domain.voice import tools as tool_words
-from bot.store import inbox, outbox
 from bot.store.actions import Action
 from bot.store.turns import Purpose, State
 from bot.tools.executor import Held
-
-MOST_NOTICES = 5
-MOST_POSTS = 5
-"""An answer that would take more is shown by its start, and attached whole."""
-FILE = "answer.md"
-_SPLIT_IN_A_THREAD = 20_000
 
 
 async def finish(turn: LiveTurn, ending: Ending, draft: str | None, services: Services) -> None:
@@ -45,7 +35,7 @@ async def finish(turn: LiveTurn, ending: Ending, draft: str | None, services: Se
         by = turn.interruption.stopped_by or ""
         _abandon(turn, f"{by} stopped this request. Do not go on with it unless asked.")
         text = voice.stopped(by, turn.checkpoint.ran)
-        await _end(turn, events.Ending.STOPPED, text, await _posts(turn, [text], services))
+        await _end(turn, events.Ending.STOPPED, text, [await answering.posts(turn, [text])])
 
 
 def _kind_of(ending: Ending) -> events.Ending:
@@ -106,12 +96,12 @@ async def _last_words(
             text, dry = services.clean(text), tool_words.DRY_RUN_MARK if turn.dry_run else ""
             labelled = turn.persona and turn.conversation.choices.labelled
             shown = f"{voice.speaking_as(turn.persona)}\n\n{text}" if labelled else text
-            posts = await _posts(turn, [shown, mishap, dry], services, draft)
-            return text, [*posts, *_dm_offer(turn, services.now())]
+            posts = await answering.posts(turn, [shown, mishap, dry], draft)
+            return text, [posts, *asking_again.in_a_dm(turn)]
         case ToolResult(text=text, outcome=outcome):
             explained = outcome in (Outcome.NOT_RUN, Outcome.UNKNOWN) and turn.checkpoint.notices
             told = turn.checkpoint.notices[-1] if explained else text  # The result is worded for a model.
-            return told, await _posts(turn, [] if explained else [tool_words.result(text)], services)
+            return told, [await answering.posts(turn, [] if explained else [tool_words.result(text)])]
         case Quiet():
             return "", []
         case OverBudget(budget=budget):
@@ -120,7 +110,7 @@ async def _last_words(
                 spending.in_words(budget, services), ran, own=budget.payer == turn.record.payer
             )
             raises = {EVERYONE: "", turn.record.payer: str(turn.record.id)}.get(budget.payer)
-            return notice, [*await _posts(turn, [], services), _retry(turn, notice, services.now(), raises)]
+            return notice, [await answering.posts(turn, []), asking_again.retry(turn, notice, raises)]
         case Over.EXPOSED:
             _abandon(turn, "This request was dropped.")
             turn.start_afresh(f"{voice.EXPOSED} {voice.already_ran(ran)} {voice.ASK_AGAIN}")
@@ -133,7 +123,7 @@ async def _last_words(
             words = [voice.out_of_time(limits.work_minutes, ran)]
         case Failed(notice):
             _abandon(turn, "This request failed. Do not go on with it unless asked.")
-            return notice, [*await _posts(turn, [], services), _retry(turn, notice, services.now())]
+            return notice, [await answering.posts(turn, []), asking_again.retry(turn, notice)]
         case Over.COMPACTED:
             words = [voice.COMPACTED]
         case Over.NOTHING_TO_COMPACT:
@@ -141,7 +131,7 @@ async def _last_words(
         case _:
             _abandon(turn, "This request was dropped. Do not go on with it unless asked.")
             words = []
-    return "".join(words), await _posts(turn, words, services)
+    return "".join(words), [await answering.posts(turn, words)]
 
 
 def _abandon(turn: LiveTurn, why: str) -> None:
@@ -150,90 +140,3 @@ def _abandon(turn: LiveTurn, why: str) -> None:
     turn.skip_pending(why)
     if turn.record.purpose is not Purpose.COMPACT:
         turn.append(Note(why))
-
-
-async def _posts(
-    turn: LiveTurn, words: Sequence[str], services: Services, draft: str | None = None
-) -> list[Write]:
-    lines = list(filter(None, [*words, *turn.checkpoint.notices[-MOST_NOTICES:]]))
-    text, channel = "\n\n".join(lines), services.connections.of(turn.conversation.place)
-
-    def fits(part: str) -> bool:
-        """With room for the mark that a resend may need."""
-        return channel.fits(f"{part}\n\n{voice.POSSIBLE_REPEAT}")
-
-    parts = (
-        split(text, fits) if len(text) < _SPLIT_IN_A_THREAD else await asyncio.to_thread(split, text, fits)
-    )
-    posts = [Post(part) for part in parts]
-    if len(posts) > MOST_POSTS:
-        closing = split("\n\n".join([voice.answer_attached(FILE), *lines[1:]]), fits)
-        posts[1:] = [Post(closing[0], file=File(FILE, lines[0])), *map(Post, closing[1:])]
-    id, now = turn.conversation.id, services.now()
-
-    def say(conn: Connection) -> None:
-        for post in (*posts, *turn.checkpoint.files):
-            outbox.add(conn, id, post, now, replaces=draft if posts and post is posts[0] else None)
-
-    return [say]
-
-
-def _own_words(turn: LiveTurn) -> bool:
-    return all(said.trust >= turn.speaker.tier for said in turn.asked)
-
-
-def _dm_offer(turn: LiveTurn, now: float) -> list[Write]:
-    """Only the speaker's own words can go with them: files and quotes stay where they were posted."""
-    id, speaker, text = turn.conversation.id, turn.speaker, "\n".join(said.text for said in turn.asked)
-    if not (turn.checkpoint.better_in_dm and turn.attended and _own_words(turn) and not turn.dry_run):
-        return []
-
-    def offer(conn: Connection) -> None:
-        item = inbox.add(
-            conn,
-            f"dm:{turn.record.id}",
-            id,
-            inbox.Kind.LATER,
-            inbox.State.PARKED,
-            speaker.person,
-            text,
-            now,
-            bounds=turn.bounds,
-        )
-        button = Button(voice.CONTINUE_IN_DM, f"dm:{item.id}", "primary")
-        offers.offer(conn, id, item, Post(voice.DM_OFFER, buttons=(button,)), now)
-
-    return [offer]
-
-
-def _retry(turn: LiveTurn, notice: str, now: float, raises: str | None = None) -> Write:
-    """`raises` names, for an owner's button, the turn whose payer is at their limit. Empty for the total."""
-    id, person = turn.conversation.id, turn.speaker.person
-    kind, text = inbox.Kind.LATER, voice.try_again("\n".join(said.text for said in turn.asked))
-    if turn.record.purpose is Purpose.COMPACT:
-        kind, text = inbox.Kind.COMMAND, "!compact"
-    elif turn.record.purpose is Purpose.REPORT:
-        kind = inbox.Kind.TASK
-    if not turn.asked and kind is not inbox.Kind.COMMAND:  # Its message was deleted.
-        return lambda conn: outbox.say(conn, id, notice, now)
-    source = None if _own_words(turn) else inbox.Source(MessageRef("", ""), foreign=True)
-    usual = turn.persona == personas.of(turn.services.settings, turn.conversation)
-    bounds = turn.bounds if usual else replace(turn.bounds, persona=turn.persona)
-
-    def offer(conn: Connection) -> None:
-        item = inbox.add(
-            conn,
-            f"retry:{turn.record.id}",
-            id,
-            kind,
-            inbox.State.PARKED,
-            person,
-            text,
-            now,
-            source,
-            bounds,
-        )
-        more = [] if raises is None else [Button(voice.RAISE_LIMIT, f"raise:{item.id}:{raises}")]
-        offers.offer(conn, id, item, Post(notice, buttons=(offers.button(item, voice.RETRY), *more)), now)
-
-    return offer
