@@ -1,15 +1,15 @@
 """Schedules: made in chat or in the config, and run by one timer."""
 
 from bot.conversations.feature import Command, Feature
-from bot.features.scheduling import drafting, managing, reports, standing, timer
+from bot.features.scheduling import confirming, managing, reports, standing, timer
 
 FEATURE = Feature(
-    tools=lambda settings: (drafting.TOOL, managing.TOOL, reports.TOOL),
+    tools=lambda settings: (confirming.TOOL, managing.TOOL, reports.TOOL),
     run=timer.keep_time,
     commands={
         "schedules": Command("list and manage schedules", looks_up=managing.command, urgent=True, takes="…")
     },
-    buttons={drafting.TRIAL: drafting.trial, standing.VERB: standing.give},
+    buttons={confirming.TRIAL: confirming.trial, standing.VERB: standing.give},
     before_turn=reports.brief,
     on_end=reports.ended,
     undelivered=reports.undelivered,
