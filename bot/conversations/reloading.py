@@ -3,34 +3,19 @@
 import asyncio
 import logging
 from pathlib import Path
-from secrets import token_hex
-
-from sqlalchemy import Connection
 
 from bot.config.load import load
 from bot.config.settings import Settings
 from bot.conversations.services import Services
 from bot.domain import voice
-from bot.domain.chat import Post
 from bot.domain.errors import SetupError
-from bot.store import audit, conversations, outbox
+from bot.store import audit, notices
 
 log = logging.getLogger(__name__)
 
-LIVE = (
-    *(
-        "people",
-        "places",
-        "tools",
-        "rules",
-        "retention_days",
-        "instructions",
-        "persona",
-        "personas",
-        "models",
-    ),
-    *("thinking", "choosing_tier", "skills", "memory", "scheduling", "schedules", "fetch"),
-)
+_POLICY = ("people", "places", "tools", "rules", "retention_days", "choosing_tier")
+_AGENT = ("instructions", "persona", "personas", "models", "thinking", "skills")
+LIVE = (*_POLICY, *_AGENT, "memory", "scheduling", "schedules", "fetch")
 _FIXED_LIMITS = ("steps_per_turn", "running_turns", "drain_seconds")
 
 
@@ -77,7 +62,7 @@ class Reloader:
             log.error("The changed config is not used:\n%s", error)
             mistakes = services.clean(str(error).replace(f"{self._file}: ", ""))
             await services.db.run(
-                _tell, await services.people.owners(), voice.bad_config(mistakes), services.now()
+                notices.to_people, await services.people.owners(), voice.bad_config(mistakes), services.now()
             )
             return
         if fresh == services.settings:
@@ -104,9 +89,3 @@ def _live_part(old: Settings, new: Settings) -> Settings:
         for name, server in old.mcp.items()
     }
     return old.model_copy(update={**{key: getattr(new, key) for key in LIVE}, "limits": limits, "mcp": mcp})
-
-
-def _tell(conn: Connection, owners: list[str], text: str, now: float) -> None:
-    notices = conversations.create_unopened(conn, f"notice:{token_hex(8)}", "", "", "", now)
-    for owner in owners:
-        outbox.add(conn, notices.id, Post(text), now, recipient=owner)

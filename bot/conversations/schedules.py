@@ -92,9 +92,3 @@ def change(conn: Connection, speaker: Speaker, seen: Schedule, what: Change, now
     if not may_change(speaker, schedule, what):
         raise Unchanged(words.not_yours(schedule))
     return changes.apply(conn, schedule.id, what, speaker.person, now)
-
-
-async def run_now(services: Services, speaker: Speaker, schedule: Schedule, *, trial: bool = False) -> str:
-    """Likewise. The run has the rights of the schedule's person, and soon shows in `history`."""
-    what = Change.TRIAL if trial else Change.RUN
-    return await services.db.run(change, speaker, schedule, what, services.now())

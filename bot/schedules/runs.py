@@ -7,14 +7,13 @@ from secrets import token_hex
 from sqlalchemy import Connection
 
 from bot.domain.bounds import Bounds
-from bot.domain.chat import Post
 from bot.domain.events import Ending
 from bot.domain.messages import ToolCall
-from bot.domain.people import Thread, Trust
+from bot.domain.people import Trust
 from bot.domain.schedules import Pause, Plan, Run, Schedule, Skip, Trigger
 from bot.domain.voice import schedules as words
 from bot.schedules.timing import first_after
-from bot.store import conversations, inbox, outbox, schedules, switches, turns
+from bot.store import conversations, inbox, notices, schedules, switches, turns
 
 LATE_SECONDS = 24 * 3600
 """Of the runs missed in downtime one is made up, unless even the last is later than this."""
@@ -97,19 +96,11 @@ def halt(conn: Connection, schedule: Schedule, why: Pause, now: float) -> None:
     """Pause it, and say why: to its person or, if they have left, where its reports went."""
     if not schedules.update(conn, schedule, paused=why, wanted=None):
         return
-    plan = schedule.plan
     if why is Pause.LEFT:
-        _notify(conn, plan.to, "", words.halted_for_all(schedule), now)
+        notices.to_thread(conn, schedule.plan.to, words.halted_for_all(schedule), now)
     else:
         tell(conn, schedule, words.halted(schedule, why), now)
 
 
 def tell(conn: Connection, schedule: Schedule, text: str, now: float) -> None:
-    _notify(conn, Thread(""), schedule.plan.person, text, now)
-
-
-def _notify(conn: Connection, to: Thread, recipient: str, text: str, now: float) -> None:
-    id = conversations.create_unopened(conn, f"notice:{token_hex(8)}", to.place, "", "", now).id
-    if to.place:
-        conversations.update(conn, id, thread=to.id)
-    outbox.add(conn, id, Post(text), now, recipient=recipient)
+    notices.to_people(conn, [schedule.plan.person], text, now)
