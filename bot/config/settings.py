@@ -178,6 +178,11 @@ class Settings(Section):
         return {name: with_files(name, persona, info.data["folder"]) for name, persona in personas.items()}
 
     @property
+    def platforms(self) -> list[str]:
+        """The chat platforms that it names."""
+        return [name for name in ("slack", "discord") if getattr(self, name)]
+
+    @property
     def endpoints(self) -> list[Endpoint]:
         return [e for model in (self.model, *self.models.values()) for e in (model, *model.fallbacks)]
 

@@ -1,9 +1,17 @@
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from bot.domain.channel import Channel
 from bot.domain.errors import SetupError
 from bot.domain.people import platform_of
+
+
+def no_owner(owners: Iterable[str], platforms: Collection[str]) -> str | None:
+    """What to tell the operator, if no owner is on one of the chat platforms. With none, any owner counts."""
+    if any(not platforms or platform_of(owner) in platforms for owner in owners):
+        return None
+    example = f"{next(iter(platforms), 'slack')}:YOUR_USER_ID"
+    return f'There is no owner to approve a call. Under [people], add owner = ["{example}"].'
 
 
 class Connections:
@@ -41,9 +49,8 @@ class Connections:
         return self.serves(person) or not self.channels
 
     def require_owner(self, owners: Iterable[str]) -> None:
-        if not any(map(self.reaches, owners)):
-            example = f"{next(iter(self.channels), 'slack')}:YOUR_USER_ID"
-            raise SetupError(f'Nobody could approve a call. Under [people], add owner = ["{example}"].')
+        if problem := no_owner(owners, self.channels):
+            raise SetupError(problem)
 
     def has_started(self, key: str) -> bool:
         return self.serves(key) and self._started[platform_of(key)].is_set()

@@ -10,7 +10,7 @@ from bot.config.schedules import ScheduleSettings
 from bot.config.settings import Settings
 from bot.config.webhooks import webhook_key, webhooks_of
 from bot.conversations.people import People
-from bot.delivery.connections import Connections
+from bot.delivery.connections import Connections, no_owner
 from bot.domain.checkup import Check, Checkup, failure, ok, warning
 from bot.domain.errors import SetupError
 from bot.domain.people import Tier, platform_of
@@ -26,13 +26,12 @@ _TOOLS_NAMED = 5
 
 
 async def basics(settings: Settings) -> Check:
-    platforms = _platforms(settings)
+    platforms = settings.platforms
     if not (platforms or settings.http):
         yield failure("There is no platform for `threadhand run`. Add [slack], [discord] or [http].")
         return
-    if not any(not platforms or platform_of(owner) in platforms for owner in settings.people.owner):
-        example = f"{next(iter(platforms), 'slack')}:YOUR_USER_ID"
-        yield failure(f'There is no owner. Under [people], set owner = ["{example}"].')
+    if problem := no_owner(settings.people.owner, platforms):
+        yield failure(problem)
     if not platforms:
         yield ok("There is no chat platform, so only HTTP is served, and [people] alone gives the tiers.")
         return
@@ -49,7 +48,7 @@ async def webhook(settings: Settings, name: str, env: Mapping[str, str]) -> Chec
 async def examine(
     settings: Settings, env: Mapping[str, str], tools: Sequence[Listed], report: Report
 ) -> None:
-    for platform in _platforms(settings):
+    for platform in settings.platforms:
         report.section(platform.title())
         try:
             checkup: Checkup = resolve_name(_CHECKUPS[platform])(getattr(settings, platform), env)
@@ -61,10 +60,6 @@ async def examine(
                 await report.run(check)
         finally:
             await checkup.close()
-
-
-def _platforms(settings: Settings) -> list[str]:
-    return [platform for platform in _CHECKUPS if getattr(settings, platform)]
 
 
 def _people(settings: Settings) -> Iterator[tuple[str, str]]:
