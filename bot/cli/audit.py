@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bot.cli.printing import inert, while_read
+from bot.cli.printing import inert, table, while_read
 from bot.config.load import load
 from bot.domain.errors import SetupError
 from bot.store import audit, audit_reading
@@ -149,7 +149,9 @@ def _report(config: Path, wanted: Filter) -> None:
     if not tools:
         print("No call was held on a card.")
         return
-    print(_table("Requester", people), _table("Tool", tools), sep="\n\n")
+    _table("Requester", people)
+    print()
+    _table("Tool", tools)
     for tool, cards in tools.items():
         approved = cards.ended[Kind.APPROVED]
         if approved >= ENOUGH_CARDS and not (cards.ended[Kind.DENIED] or cards.ended[Kind.EDITED]):
@@ -159,7 +161,7 @@ def _report(config: Path, wanted: Filter) -> None:
             )
 
 
-def _table(title: str, counts: Mapping[str | None, Cards]) -> str:
+def _table(title: str, counts: Mapping[str | None, Cards]) -> None:
     rows = [[title, "Cards", *(kind.title() for kind in ENDINGS), "Approval rate"]]
     for key, cards in sorted(counts.items(), key=lambda item: (-item[1].total, item[0] or "")):
         approved = cards.ended[Kind.APPROVED]
@@ -167,5 +169,4 @@ def _table(title: str, counts: Mapping[str | None, Cards]) -> str:
         numbers = (cards.total, *(cards.ended[kind] for kind in ENDINGS))
         rate = f"{100 * approved // decided}%" if decided else "-"
         rows.append([inert(key or ERASED), *(f"{number:,}" for number in numbers), rate])
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+    table(*rows, figures=True)

@@ -34,10 +34,12 @@ def emit(lines: Iterable[str]) -> None:
             print(inert(line, keep="\n\t"))
 
 
-def table(*rows: Sequence[str]) -> None:
+def table(*rows: Sequence[str], figures: bool = False) -> None:
+    """With `figures`, every column but the first is set to the right."""
     cells = [[" ".join(cell.split()) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    emit("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    align = str.rjust if figures else str.ljust
+    emit("  ".join([name.ljust(first), *map(align, rest, widths)]).rstrip() for name, *rest in cells)
 
 
 def when(at: datetime) -> str:
