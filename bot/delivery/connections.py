@@ -11,7 +11,7 @@ def no_owner(owners: Iterable[str], platforms: Collection[str]) -> str | None:
     if any(not platforms or platform_of(owner) in platforms for owner in owners):
         return None
     example = f"{next(iter(platforms), 'slack')}:YOUR_USER_ID"
-    return f'There is no owner to approve a call. Under [people], add owner = ["{example}"].'
+    return f'There is no owner to approve a call. Under [people], set owner = ["{example}"].'
 
 
 class Connections:
