@@ -70,27 +70,6 @@ async def test_t6_an_error_with_a_path_and_a_token_reaches_chat_as_a_reference(l
     await talk.exchange(live.ann, "And now?", "Back again.")
 
 
-async def test_a9_fifty_threads_each_get_their_own_answer(live):
-    people = [live.person(f"Member {number}") for number in range(10)]
-    places = [live.fake.add_channel() for _ in range(7)]
-    talks = [live.thread(places[number % 7]) for number in range(50)]
-    turns = [asyncio.Event() for _ in talks]
-    for number, talk in enumerate(talks):
-        answer = Stall(Say(f"Answer {number}."), until=turns[number])
-        await talk.ask(people[number % 10], "Look it up", talk.search(f"topic {number}"), answer)
-    for talk in talks:
-        await talk.asked(2)
-    for turn in reversed(turns):
-        turn.set()
-
-    for number, talk in enumerate(talks):
-        await talk.shows(f"Answer {number}.")
-        await talk.no_buttons()
-    for number, talk in enumerate(talks):
-        assert talk.texts == [f"Answer {number}."]
-        assert talk.results == [f"found: topic {number} {talk.tag}"]
-
-
 async def test_r1_stop_while_the_model_streams(live, process):
     talk = live.thread()
     await talk.ask(live.ann, "Write an essay", Stall(Say("Never finished.")))
@@ -204,6 +183,28 @@ async def test_a6_a_guest_waits_for_an_owners_turn_and_then_has_a_guests_rights(
     assert "you are a guest" in talk.results[-1]
     assert talk.ran == ["slow_read"]
     assert talk.texts[0] == "Done for Olga." and "you are a guest" in talk.texts[1]
+
+
+async def test_a9_fifty_threads_each_get_their_own_answer(live):
+    """After the stories that need a Stop button: on a slow machine it uses up a minute's drafts."""
+    people = [live.person(f"Member {number}") for number in range(10)]
+    places = [live.fake.add_channel() for _ in range(7)]
+    talks = [live.thread(places[number % 7]) for number in range(50)]
+    turns = [asyncio.Event() for _ in talks]
+    for number, talk in enumerate(talks):
+        answer = Stall(Say(f"Answer {number}."), until=turns[number])
+        await talk.ask(people[number % 10], "Look it up", talk.search(f"topic {number}"), answer)
+    for talk in talks:
+        await talk.asked(2)
+    for turn in reversed(turns):
+        turn.set()
+
+    for number, talk in enumerate(talks):
+        await talk.shows(f"Answer {number}.")
+        await talk.no_buttons()
+    for number, talk in enumerate(talks):
+        assert talk.texts == [f"Answer {number}."]
+        assert talk.results == [f"found: topic {number} {talk.tag}"]
 
 
 async def test_d5_a_dead_socket_is_replaced_and_the_gap_is_fetched(live):
