@@ -9,12 +9,12 @@ from rich.console import Console
 from bot.app import App
 from bot.channels.terminal.channel import TerminalChannel
 from bot.channels.terminal.keyboard import converse, interactive
-from bot.channels.terminal.people import local_people
+from bot.channels.terminal.people import kept_apart, local_people
 from bot.channels.terminal.screen import Screen
 from bot.cli.logs import log_beside_screen
 from bot.cli.process import serve
 from bot.config.load import load
-from bot.config.settings import People, Settings
+from bot.config.settings import Settings
 
 
 def chat(config: Path) -> None:
@@ -32,11 +32,7 @@ def chat(config: Path) -> None:
 
 
 def for_terminal(settings: Settings) -> Settings:
-    """The same model, tools and rules, with nothing that touches the team's own engine or platforms."""
-    people = People.model_validate({tier: [speaker.person] for tier, speaker in local_people().items()})
-    data_dir = settings.data_dir / "chat"
-    off = dict.fromkeys(("slack", "discord", "http", "database_url"))
-    return settings.model_copy(update={"data_dir": data_dir, "people": people, "schedules": {}, **off})
+    return kept_apart(settings, settings.data_dir / "chat")
 
 
 def open_terminal(settings: Settings, screen: Screen) -> TerminalChannel:

@@ -11,8 +11,8 @@ from typing import Any
 from uuid import uuid4
 
 from bot.app import App
-from bot.channels.terminal.people import PLATFORM, THREAD, local_people
-from bot.config.settings import People, Settings
+from bot.channels.terminal.people import PLATFORM, THREAD, kept_apart
+from bot.config.settings import Settings
 from bot.config.telemetry import TelemetrySettings
 from bot.conversations.services import Services
 from bot.domain import voice
@@ -141,7 +141,4 @@ def scripted(*plugins: str | Path, **config: Any) -> AbstractAsyncContextManager
 
 
 def _apart(settings: Settings, folder: Path) -> Settings:
-    people = People.model_validate({tier: [speaker.person] for tier, speaker in local_people().items()})
-    dropped = dict.fromkeys(("database_url", "slack", "discord", "http"))
-    own = {"data_dir": folder, "people": people, "schedules": {}, "telemetry": TelemetrySettings()}
-    return settings.model_copy(update=dropped | own)
+    return kept_apart(settings, folder).model_copy(update={"telemetry": TelemetrySettings()})

@@ -3,7 +3,9 @@
 import getpass
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
+from bot.config.settings import People, Settings
 from bot.domain.channel import Place
 from bot.domain.people import Speaker, Thread, Tier, id_of
 
@@ -16,6 +18,13 @@ def local_people() -> dict[str, Speaker]:
     """A distinct person for each tier, under the word that `/as` takes."""
     names = {Tier.OWNER: _login(), Tier.ADMIN: "Admin", Tier.MEMBER: "Member", Tier.GUEST: "Guest"}
     return {str(tier): Speaker(f"{PLATFORM}:{tier}", name, tier) for tier, name in names.items()}
+
+
+def kept_apart(settings: Settings, data_dir: Path) -> Settings:
+    """The same model, tools and rules, with nothing that touches the team's own engine or platforms."""
+    people = People.model_validate({tier: [speaker.person] for tier, speaker in local_people().items()})
+    off = dict.fromkeys(("slack", "discord", "http", "database_url"))
+    return settings.model_copy(update={"data_dir": data_dir, "people": people, "schedules": {}, **off})
 
 
 def _login() -> str:
