@@ -139,6 +139,25 @@ class Directory(Protocol):
         """
 
 
+class PlainDirectory:
+    """The start of a `Directory` whose platform has no time zones, groups or markup for mentions."""
+
+    async def timezone(self, person: str) -> str | None:
+        return None
+
+    async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
+        return set()
+
+    async def members(self, group: str) -> set[str]:
+        return set()
+
+    def mentioned(self, text: str) -> set[str]:
+        return set()
+
+    async def spell_out(self, text: str, place: str) -> str:
+        return text
+
+
 class History(Protocol):
     """Reads what was said while the bot was away, leaving room in the rate limits for live work."""
 

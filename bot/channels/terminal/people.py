@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config.settings import People, Settings
-from bot.domain.channel import Place
+from bot.domain.channel import Place, PlainDirectory
 from bot.domain.people import Speaker, Thread, Tier, id_of
 
 PLATFORM = "terminal"
@@ -35,7 +35,7 @@ def _login() -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class LocalDirectory:
+class LocalDirectory(PlainDirectory):
     people: Mapping[str, Speaker]
 
     async def speaker(self, person: str, place: str) -> Speaker:
@@ -55,18 +55,3 @@ class LocalDirectory:
 
     async def may_post(self, person: str, thread: Thread) -> bool:
         return id_of(person) in self.people
-
-    async def timezone(self, person: str) -> str | None:
-        return None
-
-    async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
-        return set()
-
-    async def members(self, group: str) -> set[str]:
-        return set()
-
-    def mentioned(self, text: str) -> set[str]:
-        return set()
-
-    async def spell_out(self, text: str, place: str) -> str:
-        return text

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Sequence
 
 from sqlalchemy import Connection
 
-from bot.domain.channel import Allowance, Call, Place, Refused, Sink
+from bot.domain.channel import Allowance, Call, Place, PlainDirectory, Refused, Sink
 from bot.domain.chat import Attachment, Click, Incoming, MessageRef, Post, Sign
 from bot.domain.people import Speaker, Thread, Tier
 from bot.store import conversations, web
@@ -13,7 +13,7 @@ from bot.store.database import Database
 _NO_DRAFTS = (Allowance(web.PLATFORM, 0, 0),)
 
 
-class _Directory:
+class _Directory(PlainDirectory):
     """Its people are those of the chat platforms, and `People` asks there."""
 
     def __init__(self, db: Database) -> None:
@@ -37,21 +37,6 @@ class _Directory:
 
     async def may_post(self, person: str, thread: Thread) -> bool:
         return False
-
-    async def timezone(self, person: str) -> str | None:
-        return None
-
-    async def groups(self, person: str, place: str, among: Collection[str]) -> set[str]:
-        return set()
-
-    async def members(self, group: str) -> set[str]:
-        return set()
-
-    def mentioned(self, text: str) -> set[str]:
-        return set()
-
-    async def spell_out(self, text: str, place: str) -> str:
-        return text
 
 
 class _History:
