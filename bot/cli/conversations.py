@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from textwrap import indent
 
-from bot.cli import printing
+from bot.cli import naming, printing
 from bot.config.load import load
 from bot.conversations.remote import desk, timeline, views
 from bot.domain.errors import SetupError
@@ -53,10 +53,7 @@ def _row(c: views.Conversation) -> tuple[str, ...]:
 def _read(session: Session, id: int) -> Export:
     """In one snapshot, which is closed before a slow reader gets any of it."""
     with session.snapshot() as conn:
-        if not (0 < id < 2**63 and (found := browsing.find(conn, id))):
-            raise SetupError(
-                f"There is no conversation {id}. `threadhand conversations list` shows their ids."
-            )
+        found = naming.conversation(conn, id)
         pages = [timeline.read(conn, id, timeline.START, AT_ONCE)]
         while pages[-1].more:
             pages.append(timeline.read(conn, id, pages[-1].index, AT_ONCE))

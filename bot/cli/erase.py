@@ -7,11 +7,12 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from bot.cli import naming
 from bot.config.load import load
 from bot.config.settings import Settings
-from bot.config.values import PERSON
 from bot.conversations import cards
 from bot.domain.errors import SetupError
+from bot.domain.voice.words import count
 from bot.store import actions
 from bot.store.backup import SET_ASIDE
 from bot.store.database import Session, database_of
@@ -33,10 +34,7 @@ What stays:
 
 
 def erase(config: Path, person: str, yes: bool, wait: float) -> None:
-    if not PERSON.fullmatch(person):
-        raise SetupError(
-            f"{person!r} is not a person. Give their id as in the config: slack:U012AB3CD or discord:42."
-        )
+    naming.check_person(person)
     settings = load(config)
     with database_of(settings) as session:
         traces = _find(session, person)
@@ -55,7 +53,7 @@ def erase(config: Path, person: str, yes: bool, wait: float) -> None:
         _scrub(session, wait)
     if busy:
         raise SetupError(
-            f"Not finished: work is still in progress in {_count(len(busy), 'conversation')}. "
+            f"Not finished: work is still in progress in {count(len(busy), 'conversation')}. "
             "Run this again once it has ended. If Threadhand is stopped, start it first."
         )
 
@@ -65,19 +63,15 @@ def _find(session: Session, person: str) -> Traces:
         return erasure.find(conn, person)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _listed(removed: Removed, entries: int) -> str:
     counts = (removed.messages, removed.requests, removed.cards, removed.conversations)
-    listed = ", ".join(map(_count, counts, ("message", "request", "card", "whole conversation")))
+    listed = ", ".join(map(count, counts, ("message", "request", "card", "whole conversation")))
     return f"{listed}, and their part of {entries:,} audit {'entry' if entries == 1 else 'entries'}"
 
 
 def _confirm(traces: Traces) -> None:
     names = f" ({', '.join(map(repr, sorted(traces.names)))})" if traces.names else ""
-    print(f"This erases {traces.person}{names} from {_count(len(traces.conversations), 'conversation')}.")
+    print(f"This erases {traces.person}{names} from {count(len(traces.conversations), 'conversation')}.")
     with suppress(EOFError):
         if input("It cannot be undone. Erase? [y/N] ").strip().lower() in ("y", "yes"):
             return

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.cli import printing
+from bot.cli import naming, printing
 from bot.config.load import load
 from bot.config.settings import Settings
-from bot.config.values import PERSON, Duration
+from bot.config.values import Duration
 from bot.conversations.remote.views import moment
 from bot.domain.errors import SetupError
 from bot.domain.people import platform_of
@@ -22,12 +22,8 @@ from bot.store.turnstile import turnstile
 
 
 def check_person(settings: Settings, person: str) -> None:
-    if not PERSON.fullmatch(person):
-        raise SetupError(
-            f"{person!r} is not a person. Give their id as in the config: slack:U012AB3CD or discord:42."
-        )
-    platforms = [name for name in ("slack", "discord") if getattr(settings, name)]
-    if platforms and platform_of(person) not in platforms:
+    naming.check_person(person)
+    if settings.platforms and platform_of(person) not in settings.platforms:
         raise SetupError(f"The config has no [{platform_of(person)}] section, so it does not serve {person}.")
 
 

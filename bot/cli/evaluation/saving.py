@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from bot.cli import naming
 from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.messages import Reply, Said, ToolResult
@@ -27,10 +28,7 @@ Table = dict[str, Any]
 
 def as_case(settings: Settings, id: int) -> str:
     with database_of(settings) as session, session.snapshot() as conn:
-        if not (0 < id < 2**63 and (found := browsing.find(conn, id))):
-            raise SetupError(
-                f"There is no conversation {id}. `threadhand conversations list` shows their ids."
-            )
+        found = naming.conversation(conn, id)
         turns = browsing.turns_from(conn, id, 0, _ALL)
         messages = _messages(conn, id, {turn.id: turn.request for turn in turns})
     if not messages:
