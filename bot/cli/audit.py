@@ -12,6 +12,7 @@ from typing import Any
 
 from bot.cli.printing import inert, table, while_read
 from bot.config.load import load
+from bot.config.times import UNITS
 from bot.domain.errors import SetupError
 from bot.store import audit, audit_reading
 from bot.store.audit import Kind
@@ -21,7 +22,6 @@ from bot.store.database import Session, database_of
 ENOUGH_CARDS = 10
 """Approvals after which a tool that was never denied or edited is pointed out."""
 ERASED = "(erased)"
-_UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 Record = dict[str, Any]
 
 
@@ -115,7 +115,7 @@ def _moment(flag: str, text: str | None) -> float | None:
     if text is None:
         return None
     if ago := re.fullmatch(r"(\d{1,9})([mhdw])", text):
-        return time.time() - int(ago[1]) * _UNITS[ago[2]]
+        return time.time() - int(ago[1]) * UNITS[ago[2]]
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

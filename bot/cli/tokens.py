@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from bot.cli import naming, printing
 from bot.config.load import load
 from bot.config.settings import Settings
-from bot.config.values import Duration
+from bot.config.times import Duration
 from bot.conversations.remote.views import moment
 from bot.domain.errors import SetupError
 from bot.domain.people import platform_of

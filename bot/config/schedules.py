@@ -7,18 +7,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from bot.config.section import Section
-from bot.config.values import (
-    Count,
-    Cron,
-    Duration,
-    Flag,
-    Moment,
-    Name,
-    PersonKey,
-    PlaceKey,
-    Text,
-    Zone,
-)
+from bot.config.times import Cron, Duration, Moment, Zone
+from bot.config.values import Count, Flag, Name, PersonKey, PlaceKey, Text
 
 
 class ScheduleSettings(Section):

@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from bot.domain.people import Tier, Trust
@@ -22,17 +19,6 @@ REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 _TIERS = {str(tier): tier for tier in reversed(Tier)}
 _SERVED = {word: tier for word, tier in _TIERS.items() if tier > Tier.BLOCKED}
-_SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
-_SPAN = re.compile(r" *([0-9]+(?:\.[0-9]+)?) *([wdhms]) *")
-_CRON_NAMES = {
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-    "@monthly": "0 0 1 * *",
-    "@weekly": "0 0 * * 0",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@hourly": "0 * * * *",
-}
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
@@ -126,48 +112,6 @@ def _home(path: Path) -> Path:
         raise ValueError("starts with a home folder that does not exist. Write the whole path") from None
 
 
-def _duration(value: object) -> timedelta:
-    if isinstance(value, timedelta):
-        seconds = value.total_seconds()
-    elif isinstance(value, str) and not _SPAN.sub("", value):
-        seconds = sum(float(count) * _SECONDS[unit] for count, unit in _SPAN.findall(value))
-    else:
-        raise ValueError('must be a duration such as "2h" or "1h30m", in the units w, d, h, m and s')
-    if not 0.001 <= seconds <= 3_660 * _SECONDS["d"]:
-        raise ValueError("must be longer than zero and at most ten years")
-    return timedelta(seconds=seconds)
-
-
-def _moment(value: object) -> datetime:
-    if isinstance(value, datetime):
-        return value
-    raise ValueError("must be a date and time without quotes, such as 2030-01-31T09:00:00")
-
-
-def _zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        example = nearest(name, available_timezones()) or "Europe/Berlin"
-        raise ValueError(f'must be an IANA time zone, such as "{example}"') from None
-    return name
-
-
-def _cron(value: str) -> str:
-    fields = _CRON_NAMES.get(value.strip().lower(), value).split()
-    shape = 'Write minute, hour, day of month, month and day of week, such as "0 9 * * 1-5", or "@daily"'
-    if len(fields) != 5:
-        raise ValueError(f"must have five fields. {shape}")
-    expression = " ".join(fields)
-    try:
-        first = next(CronSim(expression, datetime.now(UTC)), None)
-    except CronSimError as error:
-        raise ValueError(f"has a {str(error).lower()}. {shape}") from None
-    if first is None:
-        raise ValueError("never fires. Choose a day that exists")
-    return expression
-
-
 AnyTier = Annotated[Tier, _one_of({**_TIERS})]
 # As a threshold, "blocked" would read as "nobody" and mean "everybody".
 ServedTier = Annotated[Tier, _one_of({**_SERVED})]
@@ -237,7 +181,3 @@ Address = Annotated[str, BeforeValidator(_address)]
 Folder = Annotated[Path, AfterValidator(_home)]
 Command = Annotated[tuple[str, ...], BeforeValidator(_command)]
 Template = Annotated[str, AfterValidator(_template)]
-Duration = Annotated[timedelta, BeforeValidator(_duration)]
-Moment = Annotated[datetime, BeforeValidator(_moment)]
-Zone = Annotated[str, AfterValidator(_zone)]
-Cron = Annotated[str, AfterValidator(_cron)]

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from bot.config.section import Section
-from bot.config.values import Count, Duration, Flag, Folder, Name, Text
+from bot.config.times import Duration
+from bot.config.values import Count, Flag, Folder, Name, Text
 
 
 class WorkspaceSettings(Section):

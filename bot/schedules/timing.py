@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim
 from pydantic import TypeAdapter, ValidationError
 
-from bot.config.values import Cron, Duration, Zone
+from bot.config.times import Cron, Duration, Zone
 from bot.domain.schedules import Timing
 from bot.domain.voice import schedules as words
 
