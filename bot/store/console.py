@@ -1,13 +1,13 @@
 """Sign-in links and sessions. Only a hash is kept, and a fast one will do, as each is 256 random bits."""
 
 from dataclasses import dataclass
-from hashlib import sha256
 from secrets import token_hex
 
 from sqlalchemy import ColumnElement, Connection, exists, select
 
 from bot.store import audit, spend
 from bot.store.tables import console_sessions as table
+from bot.store.tokens import digest
 
 LINK_SECONDS = 10 * 60
 SESSION_SECONDS = 12 * 3600
@@ -22,17 +22,13 @@ class Session:
     """When an owner's look at everything began, while it lasts."""
 
 
-def _digest(secret: str) -> str:
-    return sha256(secret.encode(errors="replace")).hexdigest()
-
-
 def _valid(secret: str, now: float, *, is_link: bool) -> tuple[ColumnElement[bool], ...]:
-    return c.digest == _digest(secret), c.is_link == is_link, c.expires_at > now
+    return c.digest == digest(secret), c.is_link == is_link, c.expires_at > now
 
 
 def _add(conn: Connection, person: str, expires_at: float, *, is_link: bool) -> str:
     secret = token_hex(32)
-    values = {"digest": _digest(secret), "person": person, "is_link": is_link, "expires_at": expires_at}
+    values = {"digest": digest(secret), "person": person, "is_link": is_link, "expires_at": expires_at}
     conn.execute(table.insert(), values)
     return secret
 
@@ -64,7 +60,7 @@ def session(conn: Connection, secret: str, now: float) -> Session | None:
 
 
 def sign_out(conn: Connection, secret: str) -> None:
-    conn.execute(table.delete().where(c.digest == _digest(secret)))
+    conn.execute(table.delete().where(c.digest == digest(secret)))
 
 
 def sign_out_everywhere(conn: Connection, person: str) -> None:
@@ -72,12 +68,12 @@ def sign_out_everywhere(conn: Connection, person: str) -> None:
 
 
 def begin_look(conn: Connection, secret: str, person: str, reason: str, now: float) -> None:
-    conn.execute(table.update().where(c.digest == _digest(secret)), {"looking_since": now})
+    conn.execute(table.update().where(c.digest == digest(secret)), {"looking_since": now})
     audit.record(conn, audit.Entry(now, audit.Kind.LOOKED, person, content={"reason": reason}))
 
 
 def end_look(conn: Connection, secret: str) -> None:
-    conn.execute(table.update().where(c.digest == _digest(secret)), {"looking_since": None})
+    conn.execute(table.update().where(c.digest == digest(secret)), {"looking_since": None})
 
 
 def record_opening(conn: Connection, person: str, conversation: int, since: float, now: float) -> None:

@@ -28,8 +28,8 @@ _ALL = select(c.id, c.person, c.name, c.created_at, c.expires_at, c.used_at)
 _BY_DIGEST = _ALL.where(c.digest == bindparam("digest_"))
 
 
-def _digest(secret: str) -> str:
-    return sha256(secret.encode()).hexdigest()
+def digest(secret: str) -> str:
+    return sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def create(
@@ -37,13 +37,13 @@ def create(
 ) -> tuple[Token, str]:
     """Also returns the secret, which nothing can show again."""
     token, secret = Token(token_hex(4), person, name, now, expires_at), PREFIX + token_urlsafe(32)
-    conn.execute(table.insert(), asdict(token) | {"digest": _digest(secret)})
+    conn.execute(table.insert(), asdict(token) | {"digest": digest(secret)})
     return token, secret
 
 
 def use(conn: Connection, secret: str, now: float) -> str | None:
     """Whose it is, while it is valid."""
-    row = conn.execute(_BY_DIGEST, {"digest_": _digest(secret)}).first()
+    row = conn.execute(_BY_DIGEST, {"digest_": digest(secret)}).first()
     if not row or ((token := Token(*row)).expires_at is not None and token.expires_at <= now):
         return None
     if now - (token.used_at or 0) > USE_SECONDS:
