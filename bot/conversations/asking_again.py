@@ -52,7 +52,7 @@ def retry(turn: LiveTurn, notice: str, raises: str | None = None) -> Write:
         kind = inbox.Kind.TASK
     if not turn.asked and kind is not inbox.Kind.COMMAND:  # Its message was deleted.
         return lambda conn: outbox.say(conn, id, notice, now)
-    source = None if _own_words(turn) else inbox.Source(MessageRef("", ""), foreign=True)
+    source = None if _own_words(turn) else inbox.Source(MessageRef.nowhere(), foreign=True)
     usual = turn.persona == personas.of(turn.services.settings, turn.conversation)
     bounds = turn.bounds if usual else replace(turn.bounds, persona=turn.persona)
 

@@ -155,7 +155,13 @@ def _move_to_dm(
     offers.retract(conn, item, voice.MOVED_TO_DM)
     now = services.now()
     message = Incoming(
-        MessageRef("", f"moved-{item.id}"), dm, item.person, item.text, now, direct=True, bounds=item.bounds
+        MessageRef.nowhere(f"moved-{item.id}"),
+        dm,
+        item.person,
+        item.text,
+        now,
+        direct=True,
+        bounds=item.bounds,
     )
     intake.take_message(conn, message, services, now)
     return None

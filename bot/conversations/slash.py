@@ -33,7 +33,12 @@ def run(conn: Connection, click: Click, item: Item, speaker: Speaker, services: 
     if command.carries:  # Or others would see an answer to nothing.
         outbox.say(conn, conversation.id, voice.asked_by_command(speaker.name, text), now)
     message = Incoming(
-        MessageRef("", click.id), click.thread, click.person, typed(click), item.sent_at, mentions_bot=True
+        MessageRef.nowhere(click.id),
+        click.thread,
+        click.person,
+        typed(click),
+        item.sent_at,
+        mentions_bot=True,
     )
     intake.take_message(conn, message, services, now)
     return voice.command_taken(name)

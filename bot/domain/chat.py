@@ -16,6 +16,11 @@ class MessageRef:
     channel: str
     id: str
 
+    @staticmethod
+    def nowhere(id: str = "") -> "MessageRef":
+        """Of a request that is no message on a platform, such as a slash command. It has no `channel`."""
+        return MessageRef("", id)
+
 
 @dataclass(frozen=True, slots=True)
 class Attachment:

@@ -104,8 +104,7 @@ def join(conn: Connection, desk: Desk, thread: Thread, title: str, tier: Tier, n
 
 
 def _ref() -> MessageRef:
-    """Of a message that is on no platform."""
-    return MessageRef("", token_hex(12))
+    return MessageRef.nowhere(token_hex(12))
 
 
 def is_working(conn: Connection, id: int) -> bool:
