@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 from bot.config.values import PERSON
 from bot.domain.errors import SetupError
 from bot.store import browsing
+from bot.store.conversations import Conversation
 
 
 def check_person(person: str) -> None:
@@ -14,7 +15,7 @@ def check_person(person: str) -> None:
         )
 
 
-def conversation(conn: Connection, id: int) -> browsing.Conversation:
+def conversation(conn: Connection, id: int) -> Conversation:
     if not (0 < id < 2**63 and (found := browsing.find(conn, id))):
         raise SetupError(f"There is no conversation {id}. `threadhand conversations list` shows their ids.")
     return found

@@ -32,8 +32,9 @@ def run(conn: Connection, click: Click, item: Item, speaker: Speaker, services: 
         return command.run(conn, Invocation(conversation, speaker, item, services, now)) or ""
     if command.carries:  # Or others would see an answer to nothing.
         outbox.say(conn, conversation.id, voice.asked_by_command(speaker.name, text), now)
+    ref = MessageRef.nowhere(click.id)
     message = Incoming(
-        MessageRef.nowhere(click.id),
+        ref,
         click.thread,
         click.person,
         typed(click),
