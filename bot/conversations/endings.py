@@ -28,7 +28,7 @@ async def finish(turn: LiveTurn, ending: Ending, draft: str | None, services: Se
         if isinstance(ending, Held):
             await _end(turn, events.Ending.HELD, "", [await _card(turn, ending, services)])
         elif turn.interruption.stopped_by is None:
-            await _end(turn, _kind_of(ending), *await _last_words(turn, ending, draft, services))
+            await _end(turn, _kind_of(turn, ending), *await _last_words(turn, ending, draft, services))
         else:
             raise Interrupted
     except Interrupted:
@@ -38,7 +38,7 @@ async def finish(turn: LiveTurn, ending: Ending, draft: str | None, services: Se
         await _end(turn, events.Ending.STOPPED, text, [await answering.posts(turn, [text])])
 
 
-def _kind_of(ending: Ending) -> events.Ending:
+def _kind_of(turn: LiveTurn, ending: Ending) -> events.Ending:
     match ending:
         case Reply() | ToolResult(outcome=Outcome.DONE) | Over.COMPACTED | Over.NOTHING_TO_COMPACT:
             return events.Ending.ANSWERED
@@ -46,6 +46,8 @@ def _kind_of(ending: Ending) -> events.Ending:
             return events.Ending.QUIET
         case OverBudget() | OutOfSteps() | Over.INTERRUPTED:
             return events.Ending.LIMITED
+        case ToolResult(outcome=Outcome.NOT_RUN) if not turn.bounds.schedule:
+            return events.Ending.DROPPED  # The policy worked. But a schedule's person must hear of it.
         case Failed() | ToolResult():
             return events.Ending.FAILED
     return events.Ending.DROPPED

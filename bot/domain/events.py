@@ -15,7 +15,7 @@ class Ending(StrEnum):
     HELD = auto()
     """A follow-up turn goes on once the card is settled."""
     DROPPED = auto()
-    """Its card was withdrawn or expired, its speaker is blocked, or its context had to go."""
+    """Its card lapsed, its one call was not run, its speaker is blocked, or its context had to go."""
     STOPPED = auto()
     LIMITED = auto()
     """By steps, time or spending."""

@@ -235,6 +235,7 @@ async def test_a_tool_call_meets_the_policy_and_a_busy_conversation_takes_only_r
     assert "tracker.drop" not in [tool["name"] for tool in await api.get(team.ann, "/tools")]
     refused = ok(await call("tracker.drop", table=f"users {talk.tag}"))
     assert (refused["outcome"], "admin" in refused["text"]) == ("not_run", True)
+    assert refused["ending"] == "dropped", "operators alert on turns that failed"
     assert "'query' is a required" in (await call("tracker.search")).json()["detail"]
     dry = ok(
         await api.post(team.ann, "/tools/tracker.create", arguments={"title": "x"}, dry_run=True, wait=10)

@@ -183,6 +183,16 @@ async def test_a_standing_grant_covers_one_fixed_call_until_it_is_revoked(team):
 
 
 @one_platform
+async def test_a_fixed_call_that_is_denied_is_a_failed_run(team):
+    talk = team.thread()
+    id = await make(talk, team.ann, tool="tracker__create", arguments={"title": f"Review {talk.tag}"})
+    await run_now(team, talk, team.ann, id)
+    await with_button(team, "Deny").press(team.olga, "Deny")
+    await team.settled()
+    assert "failed" in await command(talk, team.ann, f"history {id}") and not talk.ran
+
+
+@one_platform
 @pytest.mark.parametrize("change", ["arguments", "giver", "edit", "destructive"])
 async def test_a_standing_grant_does_not_stretch(team, world, change):
     talk, run = team.thread(), team.thread()
