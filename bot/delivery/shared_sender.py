@@ -31,9 +31,11 @@ class SharedSender(Sender):
         data_dir: Path,
         now: Callable[[], float],
         replica: str,
+        reaches: Callable[[str], bool],
     ) -> None:
         super().__init__(db, connections, pacer, data_dir, now)
         self._replica = replica
+        self._reaches = reaches
         self._leases: dict[PostDue, Lease] = {}
 
     async def _drain(self, lane: PostDue, woken: asyncio.Event) -> None:
@@ -51,9 +53,9 @@ class SharedSender(Sender):
         return due
 
     def _claim(self, conn: Connection, lane: PostDue) -> tuple[Lease, Due, set[str]] | None:
-        """A replica that has yet to connect leaves the lane to the next poll, its own or another's."""
+        """A replica that cannot post leaves the lane to the next poll, its own or another's."""
         due = outbox.next_due(conn, lane)
-        if not (due and self._connections.has_started(lane.recipient or due.place)):
+        if not (due and self._reaches(lane.recipient or due.place)):
             return None
         if not (lease := leases.claim(conn, leases.for_posts(lane), self._replica)):
             return None
@@ -63,6 +65,9 @@ class SharedSender(Sender):
         clock, lease = asyncio.get_running_loop().time, self._leases[lane]
         began = clock()
         due = await self._db.run(_record_if_held, lease, record, lane)
+        if due and not self._reaches(lane.recipient or due.place):
+            await self._db.run(lease.abandon)
+            return None
         if due and clock() - began > FRESH_SECONDS and not await self._db.run(lease.is_held):
             return None
         return due

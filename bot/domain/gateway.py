@@ -21,8 +21,8 @@ class Election(Protocol):
     def places_changed(self) -> None:
         """While listening: what the others know of channels or roles is out of date."""
 
-    async def until_places_change(self, seconds: float) -> None:
-        """While standing by: since the last call, and for at most that long."""
+    async def until_places_change(self, seconds: float) -> bool:
+        """While standing by: since the last call, and for at most that long. Returns whether they did."""
 
 
 @runtime_checkable

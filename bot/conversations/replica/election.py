@@ -53,17 +53,22 @@ class GatewayElection:
                 return lease
 
     def reaches(self, reached: bool) -> None:
-        connections = self._services.connections
-        (connections.connected if reached else connections.disconnected)(self._platform)
+        if reached:
+            self._member.cut_off.discard(self._platform)
+            self._services.connections.connected(self._platform)
+        else:
+            self._member.cut_off.add(self._platform)
+            self._services.connections.disconnected(self._platform)
 
     def connected(self) -> None:
+        self.reaches(True)
         self._tell("connected")
 
     def places_changed(self) -> None:
         self._tell("changed")
 
-    async def until_places_change(self, seconds: float) -> None:
-        await self._until("changed", seconds)
+    async def until_places_change(self, seconds: float) -> bool:
+        return await self._until("changed", seconds)
 
     async def hand_over(self) -> None:
         """Go on listening until another replica does, since not all that is missed can be read later."""
@@ -78,9 +83,11 @@ class GatewayElection:
     def _tell(self, news: str) -> None:
         self._services.db.send(emit, Notice(self._key, news))
 
-    async def _until(self, news: str, seconds: float) -> None:
-        await nap(seconds, self._heard[news])
-        self._heard[news].clear()
+    async def _until(self, news: str, seconds: float) -> bool:
+        await nap(seconds, event := self._heard[news])
+        heard = event.is_set()
+        event.clear()
+        return heard
 
 
 async def _beside(job: Job, wanted: Awaitable[T]) -> T:

@@ -28,8 +28,8 @@ class Replica(Engine):
         return SharedRunner(self._services, self._signs, self._member)
 
     def _new_sender(self) -> Sender:
-        s = self._services
-        return SharedSender(s.db, s.connections, s.pacer, s.settings.data_dir, s.now, self._member.id)
+        s, member = self._services, self._member
+        return SharedSender(s.db, s.connections, s.pacer, s.settings.data_dir, s.now, member.id, member.reaches)
 
     async def recover(self) -> None:
         await self._member.join()

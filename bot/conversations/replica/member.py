@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from bot.conversations.budgets import DAY
 from bot.conversations.services import Services
+from bot.domain.people import platform_of
 from bot.domain.workers import Workers, nap
 from bot.store import switches
 from bot.store.session import LeaseLost, StoreUnavailable
@@ -51,6 +52,12 @@ class Member:
         self.replicas = 0
         """How many are alive, this one included. Zero until it has joined, and once it has left."""
         self.draining = False
+        self.cut_off: set[str] = set()
+        """The platforms that it cannot reach, and whose turns and posts it leaves to the others."""
+
+    def reaches(self, key: str) -> bool:
+        """The platform of that person or place."""
+        return self._services.connections.has_started(key) and platform_of(key) not in self.cut_off
 
     async def join(self) -> None:
         db = self._services.db

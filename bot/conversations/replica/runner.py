@@ -28,7 +28,8 @@ class SharedRunner(Runner):
         id = step.conversation.id
         if self._member.replicas > 1:
             await asyncio.sleep(min(len(self._live) * HANDICAP_SECONDS, MOST_HANDICAP_SECONDS))
-        if not (self._open and (claimed := await self._services.db.run(self._claim, id))):
+        able = self._open and self._member.reaches(step.conversation.place)
+        if not (able and (claimed := await self._services.db.run(self._claim, id))):
             return False
         lease, fresh = claimed
         async with self._member.keeping(lease):

@@ -46,6 +46,10 @@ class Lease:
     def release(self, conn: Connection) -> None:
         conn.execute(_RELEASE, {"epoch": self.epoch})
 
+    def abandon(self, conn: Connection) -> None:
+        """The next holder inherits it, as from a replica that has lapsed."""
+        conn.execute(table.update().where(c.epoch == self.epoch).values(replica=None))
+
 
 def for_turns(conversation: int) -> str:
     return f"turns {conversation}"
