@@ -11,6 +11,7 @@ from bot.conversations.feature import Command
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import Changed, Click, Incoming, MessageRef, Sign
+from bot.domain.people import Thread
 from bot.store import conversations, inbox, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, Source, State
@@ -177,8 +178,17 @@ def _change(conn: Connection, item: Item, change: Changed, known: Mapping[str, C
         inbox.move(conn, item, item.state, text=text if name and known[name].carries else change.text)
 
 
+def click_key(click: Click) -> str:
+    return f"click:{click.thread.platform}:{click.id}"
+
+
 def take_click(conn: Connection, click: Click, now: float) -> None:
-    key = f"click:{click.thread.platform}:{click.id}"
+    key = click_key(click)
     if not inbox.load(conn, key, click.person).seen:
         text = json.dumps([click.id, click.thread.place, click.thread.id, click.value, click.text])
         inbox.add(conn, key, None, Kind.CLICK, State.URGENT, click.person, text, now)
+
+
+def click_of(item: Item) -> Click:
+    id, place, thread, value, text = json.loads(item.text)
+    return Click(id, Thread(place, thread), item.person, value, text)

@@ -161,4 +161,4 @@ async def click(desk: Desk, value: str, text: str = "", thread: Thread | None = 
 
 def take_click(conn: Connection, pressed: Click, now: float) -> Item:
     intake.take_click(conn, pressed, now)
-    return inbox.find(conn, f"click:{web.PLATFORM}:{pressed.id}")[0]
+    return inbox.find(conn, intake.click_key(pressed))[0]
