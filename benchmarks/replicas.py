@@ -63,7 +63,10 @@ async def answered_once(stage, spots, text):
 
 
 async def two_against_one(server, folder):
+    asked_at = []
+
     async def slowly(seen):
+        asked_at.append(time.perf_counter())
         await asyncio.sleep(MODEL_SECONDS)
         return Say("Done.")
 
@@ -75,13 +78,19 @@ async def two_against_one(server, folder):
         return time.perf_counter() - began
 
     async with opened(server, folder / "slow", f"running_turns = {SLOTS}") as (stage, replicas):
-        stage.model.respond, seconds = slowly, []
+        stage.model.respond, seconds, gaps = slowly, [], []
         for number in (1, 2):
             await replicas.add()
             await seconds_for(number * SLOTS)  # The first turn loads the model's SDK.
+            asked_at.clear()
             seconds.append(await seconds_for(SLOW_TURNS))
+            rounds = zip(asked_at, asked_at[number * SLOTS :], strict=False)
+            gaps.append(1000 * mean(then - first - MODEL_SECONDS for first, then in rounds))
     gain = seconds[0] / seconds[1]
-    detail = f"{SLOW_TURNS} turns in {seconds[1]:.1f} s against {seconds[0]:.1f} s"
+    detail = (
+        f"{SLOW_TURNS} turns in {seconds[1]:.1f} s against {seconds[0]:.1f} s; "
+        f"a slot waits {gaps[1]:.0f} ms between model calls against {gaps[0]:.0f} ms"
+    )
     return "Two replicas against one", f"{gain:.2f}x", f"at least 1.8x: {report.verdict(gain >= 1.8)}", detail
 
 

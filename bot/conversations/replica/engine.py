@@ -29,7 +29,9 @@ class Replica(Engine):
 
     def _new_sender(self) -> Sender:
         s, member = self._services, self._member
-        return SharedSender(s.db, s.connections, s.pacer, s.settings.data_dir, s.now, member.id, member.reaches)
+        return SharedSender(
+            s.db, s.connections, s.pacer, s.settings.data_dir, s.now, member.id, member.reaches
+        )
 
     async def recover(self) -> None:
         await self._member.join()

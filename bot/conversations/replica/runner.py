@@ -1,6 +1,7 @@
 """Every replica queues for its own slots, and the first that gets one takes the conversation's lease."""
 
 import asyncio
+import time
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -15,7 +16,10 @@ from bot.store.shared import leases
 from bot.store.shared.leases import Lease
 
 HANDICAP_SECONDS, MOST_HANDICAP_SECONDS = 0.002, 0.1
-"""A replica waits that long for each turn that it is running, so that a less busy one gets there first."""
+"""A replica waits that long for each turn that it is running, so that a less busy one gets there first.
+
+Time in the queue counts, so no slot stands empty while work has been waiting.
+"""
 
 
 class SharedRunner(Runner):
@@ -23,11 +27,20 @@ class SharedRunner(Runner):
         super().__init__(services, signs)
         self._member = member
         self._leases: dict[int, Lease] = {}
+        self._heard_at: dict[int, float] = {}
+
+    async def _serve(self, id: int, woken: asyncio.Event) -> None:
+        self._heard_at[id] = time.monotonic()
+        try:
+            await super()._serve(id, woken)
+        finally:
+            del self._heard_at[id]
 
     async def _use_slot(self, step: Waiting, woken: asyncio.Event) -> bool:
         id = step.conversation.id
         if self._member.replicas > 1:
-            await asyncio.sleep(min(len(self._live) * HANDICAP_SECONDS, MOST_HANDICAP_SECONDS))
+            handicap = min(len(self._live) * HANDICAP_SECONDS, MOST_HANDICAP_SECONDS)
+            await asyncio.sleep(self._heard_at[id] + handicap - time.monotonic())
         able = self._open and self._member.reaches(step.conversation.place)
         if not (able and (claimed := await self._services.db.run(self._claim, id))):
             return False
