@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
 from bot.conversations.remote import views
 from bot.conversations.remote.refusal import Refusal, Why
-from bot.conversations.services import Services
 from bot.domain.people import Speaker, Thread, Tier, platform_of
 from bot.domain.voice import remote as words
 from bot.store import browsing, conversations, web
 from bot.store.conversations import Conversation
+
+if TYPE_CHECKING:  # The command line lists conversations without loading the engine.
+    from bot.conversations.services import Services
 
 LOOK_UP_SECONDS = 10
 BEFORE = r"[0-9]{1,12}(\.[0-9]{1,20})?_[0-9]{1,18}"
@@ -24,7 +27,7 @@ _SCANNED_AT_ONCE = 100
 
 @dataclass(frozen=True, slots=True)
 class Desk:
-    services: Services
+    services: "Services"
     speaker: Speaker
     place: str
     """Their own, in the HTTP channel."""
@@ -32,7 +35,7 @@ class Desk:
     """An owner then reads every conversation. Whoever sets it records that in the audit trail."""
 
     @staticmethod
-    async def of(services: Services, person: str) -> "Desk":
+    async def of(services: "Services", person: str) -> "Desk":
         """With their tier as it is now."""
         try:
             async with asyncio.timeout(LOOK_UP_SECONDS):
