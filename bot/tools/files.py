@@ -63,7 +63,11 @@ def _write(use: Use, desk: Desk) -> Output:
 
 
 def _edit(use: Use, desk: Desk) -> Output:
-    spot, old, new = desk.spot(use.arguments["name"]), use.arguments["old"], use.arguments["new"]
+    with desk.workspace.locked():
+        return _replace(desk, desk.spot(use.arguments["name"]), use.arguments["old"], use.arguments["new"])
+
+
+def _replace(desk: Desk, spot: Spot, old: str, new: str) -> Output:
     if (text := reading.text_of(_content(spot))) is None:
         raise ToolFailed("Only UTF-8 text can be edited.")
     if "\r\n" in text and text.count("\r\n") == text.count("\n"):

@@ -4,8 +4,8 @@ import fcntl
 import os
 import re
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from io import BytesIO
@@ -68,12 +68,18 @@ class Workspace:
         root, seeded = self._base / "workspace", self._base / "seeded"
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not seeded.exists():
-            with folders.inside(self._base, ()) as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with self.locked():
                 if self.settings.seed and not seeded.exists():
                     _sow(self.config_folder / self.settings.seed, root)
                 seeded.touch()
         return root
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Against other conversations and processes, once `root` exists. It blocks, and must not nest."""
+        with folders.inside(self._base, ()) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
     @property
     def audience(self) -> Tier:

@@ -14,7 +14,7 @@ from bot.store.backup import backup, restore
 from bot.tools.workspace import Workspace
 from tests.audit.folder import on_disk
 from tests.cli.command import finished
-from tests.fakes.model import Call
+from tests.fakes.model import Call, Calls
 from tests.needs import need
 from tests.stories.test_files import picture
 from tests.stories.test_shell import results, sh
@@ -171,3 +171,18 @@ async def test_erasing_a_person_takes_the_files_of_their_turns_from_a_shared_thr
     assert not on_disk(world.data, "marzipan")
     await talk.exchange(team.bob, "And mine?", read("bob.txt"), "Still there.")
     assert talk.results[-1] == "nougat"
+
+
+@one_platform
+async def test_two_threads_that_edit_one_lasting_file_at_once_lose_no_edit(new_team, world):
+    await world.start(**LASTING)
+    first = new_team.thread()
+    talks = [first, new_team.thread(first.place)]
+    marks = [[f"<{talk.tag[4:]}-{n}>" for n in range(8)] for talk in talks]
+    await results(new_team, write("list", "".join(marks[0] + marks[1]) + "." * 200_000), talk=first)
+    for talk, own in zip(talks, marks, strict=True):
+        await talk.ask(new_team.ann, "Tick", Calls(*(edit("list", mark, "done") for mark in own)), "Ticked.")
+    for talk in talks:
+        await talk.shows("Ticked.")
+    [file] = world.data.glob("files/lasting/*/workspace/list")
+    assert file.read_text().rstrip(".") == "done" * 16
