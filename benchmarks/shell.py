@@ -16,7 +16,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from bot.config.settings import Settings
-from bot.conversations.interruption import Interruption
+from bot.conversations.running.interruption import Interruption
 from bot.domain.bounds import UNBOUNDED
 from bot.domain.people import Tier
 from bot.features.shell import Shell

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from bot.cli import naming
 from bot.config.load import load
 from bot.config.settings import Settings
-from bot.conversations import cards
+from bot.conversations.holding import cards
 from bot.domain.errors import SetupError
 from bot.domain.voice.words import count
 from bot.store import actions

@@ -10,11 +10,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from bot.conversations import controls, home, intake
-from bot.conversations.catch_up import CatchUp
-from bot.conversations.runner import Runner
+from bot.conversations import home
+from bot.conversations.arriving import controls, intake
+from bot.conversations.arriving.catch_up import CatchUp
+from bot.conversations.arriving.signs import Signs
+from bot.conversations.running.runner import Runner
 from bot.conversations.services import Services
-from bot.conversations.signs import Signs
 from bot.conversations.upkeep import Upkeep
 from bot.delivery.sender import Sender
 from bot.domain.channel import Channel

@@ -18,9 +18,9 @@ from bot.store.inbox import Item, Kind
 from bot.tools.tool import Listed, Source, Use
 
 if TYPE_CHECKING:
-    from bot.conversations.calls import Calls
+    from bot.conversations.running.calls import Calls
+    from bot.conversations.running.turn import LiveTurn
     from bot.conversations.services import Services
-    from bot.conversations.turn import LiveTurn
 
 Act = Callable[[Connection], str | None]
 """A transaction that runs once for its command or click. It returns the answer, which must fit one post."""

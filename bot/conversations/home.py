@@ -2,9 +2,11 @@
 
 from sqlalchemy import Connection
 
-from bot.conversations import card_view, schedules, spending
-from bot.conversations.approvals import MOST_CARDS, waiting_for
+from bot.conversations import schedules
 from bot.conversations.budgets import DAY
+from bot.conversations.commanding import spending
+from bot.conversations.holding import card_view
+from bot.conversations.holding.approvals import MOST_CARDS, waiting_for
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import Post

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
-from bot.conversations import cards
 from bot.conversations.budgets import DAY
+from bot.conversations.holding import cards
 from bot.conversations.reloading import Reloader
 from bot.conversations.services import Services
 from bot.domain.workers import Workers, nap

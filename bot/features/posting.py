@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 from bot.conversations import destinations
 from bot.conversations.destinations import Destination
 from bot.conversations.feature import Feature, turn_of
+from bot.conversations.running.turn import LiveTurn
 from bot.conversations.services import Services
-from bot.conversations.turn import LiveTurn
 from bot.domain.chat import Post
 from bot.domain.messages import Note
 from bot.domain.people import Tier

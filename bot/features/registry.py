@@ -1,8 +1,9 @@
 """Every feature, and what they add up to."""
 
 from bot.config.settings import Settings
-from bot.conversations import commands, workers
+from bot.conversations.commanding import commands
 from bot.conversations.feature import Feature
+from bot.conversations.running import workers
 from bot.domain.chat import CommandSpec
 from bot.features import (
     api,

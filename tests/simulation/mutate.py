@@ -15,10 +15,22 @@ from tests.simulation import rules
 from tests.simulation.run import simulate
 
 ROOT = Path(__file__).parents[2]
-DECIDING, WORK, TURN = "conversations/deciding.py", "conversations/work.py", "conversations/turn.py"
-ADMISSION, INTAKE, SENDER = "conversations/admission.py", "conversations/intake.py", "delivery/sender.py"
-CALLS, GRANTING, DECIDE = "conversations/calls.py", "conversations/granting.py", "policy/decide.py"
-EXECUTOR, PROGRESS = "tools/executor.py", "conversations/progress.py"
+DECIDING, WORK, TURN = (
+    "conversations/holding/deciding.py",
+    "conversations/running/work.py",
+    "conversations/running/turn.py",
+)
+ADMISSION, INTAKE, SENDER = (
+    "conversations/arriving/admission.py",
+    "conversations/arriving/intake.py",
+    "delivery/sender.py",
+)
+CALLS, GRANTING, DECIDE = (
+    "conversations/running/calls.py",
+    "conversations/holding/granting.py",
+    "policy/decide.py",
+)
+EXECUTOR, PROGRESS = "tools/executor.py", "conversations/running/progress.py"
 
 # The guard: (the rules that it keeps, then each edit as file, text, replacement).
 GUARDS = {
@@ -68,11 +80,15 @@ GUARDS = {
     "only the requester withdraws": ([rules.CARD], (DECIDING, "return voice.NOT_YOUR_BUTTON", "pass")),
     "who may edit": (
         [rules.CARD, rules.UNAPPROVED],
-        ("conversations/editing.py", "or not (own or ", "or not (True or "),
+        ("conversations/holding/editing.py", "or not (own or ", "or not (True or "),
     ),
     "an edit ends the old card": (
         [rules.CARD, rules.UNAPPROVED, rules.REPEATED],
-        ("conversations/editing.py", "cards.mark(conn, current, State.REPLACED, now, decision)", "pass"),
+        (
+            "conversations/holding/editing.py",
+            "cards.mark(conn, current, State.REPLACED, now, decision)",
+            "pass",
+        ),
     ),
     "the edited arguments run": (
         [rules.UNAPPROVED],
@@ -94,7 +110,7 @@ GUARDS = {
     ),
     "the pause": (
         [rules.PAUSED],
-        ("conversations/spending.py", "switches.put(conn, switches.PAUSED, on)", "pass"),
+        ("conversations/commanding/spending.py", "switches.put(conn, switches.PAUSED, on)", "pass"),
     ),
     "auditing a write": ([rules.AUDITED], (CALLS, "about)] if about else []", "about)] if False else []")),
     "the audit chain": ([rules.AUDITED], ("store/audit.py", "link(previous or GENESIS,", "link(GENESIS,")),
@@ -117,8 +133,12 @@ GUARDS = {
     ),
     "expiry of cards": (
         [rules.UNAPPROVED, rules.UNTIDY],
-        ("conversations/cards.py", "in actions.overdue(conn, now):", "in actions.overdue(conn, now - 1e4):"),
-        ("conversations/cards.py", "return actions.next_due(conn)", "return None"),
+        (
+            "conversations/holding/cards.py",
+            "in actions.overdue(conn, now):",
+            "in actions.overdue(conn, now - 1e4):",
+        ),
+        ("conversations/holding/cards.py", "return actions.next_due(conn)", "return None"),
     ),
     "find before a resend": ([rules.TWICE], (SENDER, "if post and doubt:", "if False:")),
     "doubting posts after a crash": (
@@ -159,7 +179,10 @@ GUARDS = {
         [rules.LOST],
         ("conversations/engine.py", "for part in (turns, inbox):", "for part in ():"),
     ),
-    "catch-up": ([rules.LOST], ("conversations/catch_up.py", "await self._receive(message)", "pass")),
+    "catch-up": (
+        [rules.LOST],
+        ("conversations/arriving/catch_up.py", "await self._receive(message)", "pass"),
+    ),
     "a notice for a full queue": (
         [rules.LOST],
         (INTAKE, "outbox.say_once(conn, conversation.id, voice.queue_full(own=own), now)", "pass"),

@@ -2,7 +2,7 @@
 
 from enum import StrEnum, auto
 
-from bot.conversations import approvals
+from bot.conversations.holding import approvals
 from bot.conversations.remote import sending
 from bot.conversations.remote.desk import Desk
 from bot.conversations.remote.refusal import Refusal, Why

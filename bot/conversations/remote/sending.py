@@ -6,7 +6,9 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.conversations import commands, intake, personas, stopping
+from bot.conversations import personas
+from bot.conversations.arriving import intake
+from bot.conversations.commanding import commands, stopping
 from bot.conversations.remote import following
 from bot.conversations.remote.desk import Desk
 from bot.conversations.remote.once import Once, Sent

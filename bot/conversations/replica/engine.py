@@ -8,7 +8,7 @@ from bot.conversations.replica.budgets import SharedLedger
 from bot.conversations.replica.election import GatewayElection
 from bot.conversations.replica.member import Member
 from bot.conversations.replica.runner import SharedRunner
-from bot.conversations.runner import Runner
+from bot.conversations.running.runner import Runner
 from bot.conversations.services import Services
 from bot.delivery.sender import Sender
 from bot.delivery.shared_sender import SharedSender

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.conversations.admission import Known, Start, Transcript, Waiting
+from bot.conversations.arriving.admission import Known, Start, Transcript, Waiting
+from bot.conversations.arriving.signs import Signs
 from bot.conversations.replica.member import Member
-from bot.conversations.runner import Runner
+from bot.conversations.running.runner import Runner
 from bot.conversations.services import Services
-from bot.conversations.signs import Signs
 from bot.store import log
 from bot.store.shared import leases
 from bot.store.shared.leases import Lease

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards
 from bot.conversations.feature import Act, Asker, Pressed
+from bot.conversations.holding import cards
 from bot.conversations.services import Services
 from bot.domain.chat import Button, Post
 from bot.domain.memory import TEAM, Memory, View

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection
 
-from bot.conversations.turn import LiveTurn
+from bot.conversations.running.turn import LiveTurn
 from bot.domain.memory import Memory, View, label
 from bot.domain.messages import Note, ToolResult
 from bot.domain.people import Trust

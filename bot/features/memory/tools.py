@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from bot.conversations.feature import turn_of
-from bot.conversations.turn import LiveTurn
+from bot.conversations.running.turn import LiveTurn
 from bot.domain import memory as scopes
 from bot.domain.chat import Post
 from bot.domain.memory import LONGEST, Memory, View, label

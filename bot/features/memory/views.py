@@ -3,8 +3,8 @@
 import logging
 from dataclasses import replace
 
+from bot.conversations.running.turn import LiveTurn
 from bot.conversations.services import Services
-from bot.conversations.turn import LiveTurn
 from bot.domain import memory as scopes
 from bot.domain.memory import TEAM, View
 from bot.domain.people import Speaker, Tier

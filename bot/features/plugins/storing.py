@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection
 
-from bot.conversations.turn import LiveTurn
+from bot.conversations.running.turn import LiveTurn
 from bot.domain.people import Tier, Trust
 from bot.domain.text import storable
 from bot.domain.tools import ToolFailed

@@ -5,8 +5,9 @@ from itertools import islice
 
 from sqlalchemy import Connection
 
-from bot.conversations import deciding, destinations
+from bot.conversations import destinations
 from bot.conversations.feature import Act, Pressed, turn_of
+from bot.conversations.holding import deciding
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.people import Tier

@@ -8,8 +8,8 @@ from bot.config.settings import Settings, covers
 from bot.conversations import destinations, personas
 from bot.conversations import schedules as access
 from bot.conversations.feature import turn_of
+from bot.conversations.running.turn import LiveTurn
 from bot.conversations.services import Services
-from bot.conversations.turn import LiveTurn
 from bot.domain import voice
 from bot.domain.people import Speaker, Thread, Tier, platform_of
 from bot.domain.schedules import Plan, Schedule, Timing

@@ -5,8 +5,8 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from bot.conversations.feature import turn_of
+from bot.conversations.running.turn import LiveTurn
 from bot.conversations.services import Services
-from bot.conversations.turn import LiveTurn
 from bot.domain.bounds import Bounds
 from bot.domain.chat import Post
 from bot.domain.events import Ending, TurnEnded

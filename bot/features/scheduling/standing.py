@@ -2,9 +2,9 @@
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards, deciding
-from bot.conversations.calls import Calls
 from bot.conversations.feature import Act, Pressed
+from bot.conversations.holding import cards, deciding
+from bot.conversations.running.calls import Calls
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import Button, Post

@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from bot.conversations import sign_in_card
 from bot.conversations.feature import Command, Feature
+from bot.conversations.holding import sign_in_card
 from bot.conversations.services import Services
 from bot.features.sign_in import buttons, command, servers
 from bot.tools.tool import Source

@@ -4,8 +4,8 @@ import secrets
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards, deciding
 from bot.conversations.feature import Act, Pressed
+from bot.conversations.holding import cards, deciding
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.voice import sign_in as words

@@ -12,8 +12,8 @@ from mcp import types
 from mcp.client.oauth import OAuthError
 
 from bot.conversations.feature import turn_of
+from bot.conversations.running.turn import fresh_id
 from bot.conversations.services import Services
-from bot.conversations.turn import fresh_id
 from bot.domain.messages import ToolCall
 from bot.domain.people import Tier
 from bot.domain.tools import Output, ToolFailed

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Header, Query, Response
 from pydantic import Field, model_validator
 from sse_starlette import ServerSentEvent
 
-from bot.conversations.reading import LONGEST_CONTEXT
+from bot.conversations.arriving.reading import LONGEST_CONTEXT
 from bot.conversations.remote import following, products, sending, timeline, views
 from bot.conversations.remote.desk import BEFORE, KEY, Desk
 from bot.domain.bounds import Bounds

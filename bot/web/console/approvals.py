@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fastapi import Response
 
-from bot.conversations import card_view
+from bot.conversations.holding import card_view
 from bot.conversations.remote import approving, sending
 from bot.conversations.remote.desk import Desk
 from bot.conversations.remote.refusal import Refusal, Why

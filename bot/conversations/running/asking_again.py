@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.conversations import offers, personas
-from bot.conversations.journal import Write
-from bot.conversations.turn import LiveTurn
+from bot.conversations import personas
+from bot.conversations.holding import offers
+from bot.conversations.running.journal import Write
+from bot.conversations.running.turn import LiveTurn
 from bot.domain import voice
 from bot.domain.chat import Button, MessageRef, Post
 from bot.store import inbox, outbox

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards, offers
+from bot.conversations.holding import cards, offers
 from bot.domain import voice
 from bot.store import actions, conversations, grants, inbox, log, turns
 

@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards
 from bot.conversations.feature import Act, Asker
+from bot.conversations.holding import cards
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.people import Speaker, Tier

@@ -2,7 +2,8 @@
 
 from sqlalchemy import Connection
 
-from bot.conversations import commands, intake, stopping
+from bot.conversations.arriving import intake
+from bot.conversations.commanding import commands, stopping
 from bot.conversations.feature import Invocation
 from bot.conversations.services import Services
 from bot.domain import voice

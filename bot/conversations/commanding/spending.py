@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards, offers
 from bot.conversations.budgets import EVERYONE, Budget
+from bot.conversations.holding import cards, offers
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.people import Speaker, Tier

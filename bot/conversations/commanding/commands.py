@@ -7,8 +7,10 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.conversations import afresh, approvals, cards, granting, personas, spending, stopping
+from bot.conversations import personas
+from bot.conversations.commanding import afresh, spending, stopping
 from bot.conversations.feature import Act, Asker, Command, Invocation
+from bot.conversations.holding import approvals, cards, granting
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.people import Speaker, Tier

@@ -5,17 +5,10 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.conversations import (
-    deciding,
-    editing,
-    eliciting,
-    granting,
-    intake,
-    offers,
-    spending,
-    stopping,
-)
+from bot.conversations.arriving import intake
+from bot.conversations.commanding import spending, stopping
 from bot.conversations.feature import Act, Pressed
+from bot.conversations.holding import deciding, editing, eliciting, granting, offers
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import EDIT_FORM, FORM, Click, Incoming, MessageRef

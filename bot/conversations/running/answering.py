@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from bot.conversations.journal import Write
-from bot.conversations.turn import LiveTurn
+from bot.conversations.running.journal import Write
+from bot.conversations.running.turn import LiveTurn
 from bot.delivery.split import split
 from bot.domain import voice
 from bot.domain.chat import File, Post

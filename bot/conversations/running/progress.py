@@ -12,8 +12,8 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
+from bot.conversations.running.turn import LiveTurn
 from bot.conversations.services import Services
-from bot.conversations.turn import LiveTurn
 from bot.domain import voice
 from bot.domain.channel import Call, TryLater
 from bot.domain.chat import Button, Draft, MessageRef, Post

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.conversations import afresh, personas
-from bot.conversations.admission import Start, Transcript
-from bot.conversations.interruption import Interrupted, Interruption
+from bot.conversations import personas
+from bot.conversations.arriving.admission import Start, Transcript
+from bot.conversations.commanding import afresh
+from bot.conversations.running.interruption import Interrupted, Interruption
 from bot.conversations.services import Services
 from bot.domain.chat import Post
 from bot.domain.messages import (

@@ -5,7 +5,7 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards, deciding
+from bot.conversations.holding import cards, deciding
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.messages import trust_floor

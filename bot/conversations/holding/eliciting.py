@@ -7,7 +7,7 @@ from secrets import token_hex
 
 from sqlalchemy import Connection
 
-from bot.conversations.card_view import choice_buttons
+from bot.conversations.holding.card_view import choice_buttons
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import FORM, Post

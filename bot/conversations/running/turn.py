@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from secrets import token_hex
 
-from bot.conversations import admission
-from bot.conversations.admission import Start
-from bot.conversations.calls import Calls
-from bot.conversations.interruption import Interrupted
-from bot.conversations.reading import Reader
+from bot.conversations.arriving import admission
+from bot.conversations.arriving.admission import Start
+from bot.conversations.arriving.reading import Reader
+from bot.conversations.running.calls import Calls
+from bot.conversations.running.interruption import Interrupted
 from bot.conversations.services import Services
 from bot.domain.events import ModelCalled
 from bot.domain.messages import (

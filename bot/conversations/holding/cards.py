@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from bot.conversations.card_view import card
+from bot.conversations.holding.card_view import card
 from bot.domain import voice
 from bot.domain.chat import Post
 from bot.domain.messages import Outcome, Usage

@@ -10,11 +10,11 @@ from dataclasses import replace
 from typing import Any
 
 from bot.agent.loop import OutOfSteps, Quiet
-from bot.conversations.admission import Start, Transcript
+from bot.conversations.arriving.admission import Start, Transcript
 from bot.conversations.feature import Feature, turn_of
-from bot.conversations.interruption import Interrupted
-from bot.conversations.journal import Write
-from bot.conversations.turn import LiveTurn, fresh_id
+from bot.conversations.running.interruption import Interrupted
+from bot.conversations.running.journal import Write
+from bot.conversations.running.turn import LiveTurn, fresh_id
 from bot.domain.chat import File, Post
 from bot.domain.messages import Entry, Finish, Note, Outcome, Reply, Said, Summary, ToolCall, ToolResult
 from bot.domain.model import ModelError, ModelRequest

@@ -5,8 +5,9 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.conversations import attachments, personas
-from bot.conversations.attachments import Fetched
+from bot.conversations import personas
+from bot.conversations.arriving import attachments
+from bot.conversations.arriving.attachments import Fetched
 from bot.conversations.services import Services
 from bot.documents import Unreadable
 from bot.domain import voice

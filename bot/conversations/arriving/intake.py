@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from bot.conversations import commands, offers, stopping
+from bot.conversations.commanding import commands, stopping
 from bot.conversations.feature import Command
+from bot.conversations.holding import offers
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import Changed, Click, Incoming, MessageRef, Sign

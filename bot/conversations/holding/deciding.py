@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from bot.conversations import card_view, cards, granting
+from bot.conversations.holding import card_view, cards, granting
 from bot.domain import voice
 from bot.domain.people import Speaker
 from bot.domain.tools import Need

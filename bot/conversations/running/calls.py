@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bot.conversations import afresh, cards, eliciting, granting, personas
-from bot.conversations.admission import Start
+from bot.conversations import personas
+from bot.conversations.arriving.admission import Start
 from bot.conversations.budgets import Paused
-from bot.conversations.journal import Journal, Write
+from bot.conversations.commanding import afresh
+from bot.conversations.holding import cards, eliciting, granting
+from bot.conversations.running.journal import Journal, Write
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import File, Post

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from bot.conversations import sign_in_card
+from bot.conversations.holding import sign_in_card
 from bot.domain import voice
 from bot.domain.chat import EDIT_FORM, FORM, Button, File, Post
 from bot.domain.messages import Outcome

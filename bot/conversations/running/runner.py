@@ -6,17 +6,17 @@ from typing import cast
 
 from sqlalchemy import Connection
 
-from bot.conversations import admission
-from bot.conversations.admission import Known, Start, Transcript, Waiting
-from bot.conversations.endings import finish
-from bot.conversations.interruption import Interrupted
-from bot.conversations.progress import Progress
-from bot.conversations.reading import Reader, Reading
+from bot.conversations.arriving import admission
+from bot.conversations.arriving.admission import Known, Start, Transcript, Waiting
+from bot.conversations.arriving.reading import Reader, Reading
+from bot.conversations.arriving.signs import Signs
+from bot.conversations.running.endings import finish
+from bot.conversations.running.interruption import Interrupted
+from bot.conversations.running.progress import Progress
+from bot.conversations.running.slots import Slots
+from bot.conversations.running.turn import LiveTurn
+from bot.conversations.running.work import Over, work
 from bot.conversations.services import Services
-from bot.conversations.signs import Signs
-from bot.conversations.slots import Slots
-from bot.conversations.turn import LiveTurn
-from bot.conversations.work import Over, work
 from bot.domain.workers import Workers
 from bot.store import inbox, turns
 from bot.store.conversations import Conversation

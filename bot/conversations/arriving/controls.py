@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.conversations import buttons, commands, intake, slash
+from bot.conversations.arriving import buttons, intake, slash
+from bot.conversations.commanding import commands
 from bot.conversations.feature import Act, Asker, Invocation
 from bot.conversations.services import Services
 from bot.domain import voice

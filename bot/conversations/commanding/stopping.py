@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards
+from bot.conversations.holding import cards
 from bot.domain import voice
 from bot.domain.people import Speaker
 from bot.policy.decide import may_stop

@@ -7,13 +7,15 @@ from secrets import token_hex
 from sqlalchemy import Connection
 
 from bot.agent.loop import OutOfSteps, Quiet
-from bot.conversations import answering, asking_again, cards, spending
 from bot.conversations.budgets import EVERYONE, OverBudget
-from bot.conversations.interruption import Interrupted
-from bot.conversations.journal import Write
+from bot.conversations.commanding import spending
+from bot.conversations.holding import cards
+from bot.conversations.running import answering, asking_again
+from bot.conversations.running.interruption import Interrupted
+from bot.conversations.running.journal import Write
+from bot.conversations.running.turn import LiveTurn
+from bot.conversations.running.work import Ending, Failed, Over, settle_cut_off
 from bot.conversations.services import Services
-from bot.conversations.turn import LiveTurn
-from bot.conversations.work import Ending, Failed, Over, settle_cut_off
 from bot.domain import events, voice
 from bot.domain.messages import Finish, Note, Outcome, Reply, ToolResult
 from bot.domain.voice import tools as tool_words

@@ -8,12 +8,14 @@ from secrets import token_hex
 
 from bot.agent import thinking
 from bot.agent.loop import OutOfSteps, Quiet
-from bot.conversations import deciding, personas, workers
-from bot.conversations.afresh import Exposed
+from bot.conversations import personas
 from bot.conversations.budgets import OverBudget, Paused
-from bot.conversations.interruption import Interrupted
+from bot.conversations.commanding.afresh import Exposed
+from bot.conversations.holding import deciding
+from bot.conversations.running import workers
+from bot.conversations.running.interruption import Interrupted
+from bot.conversations.running.turn import LiveTurn
 from bot.conversations.services import Services
-from bot.conversations.turn import LiveTurn
 from bot.domain import voice
 from bot.domain.events import TurnStarted
 from bot.domain.messages import Note, Reply, ToolResult

@@ -8,11 +8,13 @@ from secrets import token_hex
 from sqlalchemy import Connection
 
 from bot.config.settings import Settings
-from bot.conversations import cards, commands, offers, personas
+from bot.conversations import personas
+from bot.conversations.arriving.intake import EARLIER, message_key
+from bot.conversations.arriving.reading import Earlier, Reading
 from bot.conversations.budgets import SCHEDULE
+from bot.conversations.commanding import commands
 from bot.conversations.feature import Invocation
-from bot.conversations.intake import EARLIER, message_key
-from bot.conversations.reading import Earlier, Reading
+from bot.conversations.holding import cards, offers
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.bounds import UNBOUNDED, Bounds

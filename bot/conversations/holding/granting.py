@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from bot.conversations import cards
+from bot.conversations.holding import cards
 from bot.conversations.services import Services
 from bot.domain import voice
 from bot.domain.chat import Button, Post

@@ -1,0 +1,1 @@
+"""What waits for a person: cards, questions, grants and offers."""

@@ -1,0 +1,1 @@
+"""A turn, from its slot to its last commit."""
