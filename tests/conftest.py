@@ -1,5 +1,6 @@
 """No test may reach beyond this machine. The hook sees this process only, not the ones that it starts."""
 
+import gc
 import ipaddress
 import sys
 
@@ -28,6 +29,24 @@ def _guard(event, arguments):
 
 
 sys.addaudithook(_guard)
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    """Collections that walk every imported SDK would take much of the suite's time."""
+    gc.freeze()
+
+
+def pytest_unconfigure():
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def no_certificates(request, monkeypatch):
+    """Loopback needs none, and each HTTP client would take 50 ms to load them. Installing needs them."""
+    if request.path.name != "test_install.py":
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(request.path.parent))
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Parses the command line. Each command's module is imported only to run it, so that `--help` is instant."""
 
+import gc
 import logging
 import os
 import sys
@@ -21,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         out.reconfigure(encoding=None if out.isatty() else "utf-8", errors="backslashreplace")
     arguments = vars(_parser().parse_args(argv))
     os.umask(0o077)  # Conversations are private, whichever library creates the file.
+    gc.set_threshold(50_000)  # Imports make many objects and little garbage.
     try:
         if arguments["config"]:
             _read_env_file(arguments["config"])
@@ -33,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception:  # The log masks secrets, and the interpreter's own traceback would not.
         log.exception("Threadhand stopped on an unexpected error")
         return 1
+    finally:
+        gc.freeze()  # Or the interpreter would walk every module's objects on its way out.
     return 0
 
 

@@ -4,6 +4,7 @@ Every call first appends {"tool", "arguments"} as one line to the file named by 
 """
 
 import asyncio
+import gc
 import json
 import os
 import sys
@@ -23,6 +24,7 @@ async def opened(gate):
 
 
 def serve():
+    gc.set_threshold(50_000)
     # Imported here, so that a test that only wants this file's path does not pay for the SDK.
     from mcp.server.mcpserver import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
@@ -79,6 +81,7 @@ def serve():
         record("die")
         os._exit(1)
 
+    gc.freeze()
     server.run()
 
 
