@@ -4,6 +4,7 @@ import pytest
 
 from bot.store.database import beside_engine
 from bot.store.tables import metadata
+from tests.audit import test_erasing
 from tests.audit.conftest import threadhand  # noqa: F401
 from tests.audit.folder import Folder
 from tests.audit.test_erasing import *  # noqa: F403
@@ -15,6 +16,13 @@ del (
     test_verify_names_an_entry_that_was_changed,  # noqa: F821
     test_verify_passes_nothing_but_a_real_database,  # noqa: F821
 )
+
+
+def test_whatever_the_history_erased_words_are_gone_and_the_context_is_sound(folder, threadhand):  # noqa: F811
+    """One seed of the three, as each takes seconds here."""
+    test_erasing.test_whatever_the_history_erased_words_are_gone_and_the_context_is_sound(
+        folder, threadhand, 0
+    )
 
 
 class SharedFolder(Folder):

@@ -1,8 +1,12 @@
+import os
+import re
 import socket
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zlib import crc32
 
 import pytest
 import pytest_asyncio
@@ -10,6 +14,22 @@ import pytest_asyncio
 from tests.fakes import warm_tracker
 from tests.stories.runners import ROOT, InProcess, Process
 from tests.stories.world import PLATFORMS, opened
+
+ABOUT_PLATFORMS = re.compile(r"test_(delivery|kills|live|native|process_\w+|speaking)\.py|::test_[adrst]\d_")
+"""Stories of delivery and threads, and those named after a scenario."""
+
+
+def pytest_collection_modifyitems(config, items):
+    """Other stories run on one platform, picked by their name. TEST_PLATFORMS=all runs them on both."""
+    twins = defaultdict(list)
+    for item in items:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if "world" in item.fixturenames and "platform" in given and not ABOUT_PLATFORMS.search(item.nodeid):
+            twins[item.nodeid.replace(given["platform"], "")].append(item)
+    if os.environ.get("TEST_PLATFORMS") != "all":
+        spare = {pair[crc32(name.encode()) % 2] for name, pair in twins.items() if len(pair) == 2}
+        config.hook.pytest_deselected(items=list(spare))
+        items[:] = [item for item in items if item not in spare]
 
 
 @pytest.fixture(scope="package")

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from bot.app import App, platform_channels
 from bot.config.load import load
+from bot.store.database import open_database
+from bot.store.files import DATABASE
 from tests.stories.talk import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -79,6 +81,21 @@ async def _end(process):
     await process.wait()
 
 
+_migrated = {}
+
+
+async def _empty_store(data):
+    """Migrating takes a sixth of a story's time, so a worker does it once. The real process always does."""
+    if _migrated:
+        data.mkdir(mode=0o700)
+        (data / DATABASE).touch(mode=0o600)
+        (data / DATABASE).write_bytes(_migrated["file"])
+    else:
+        async with open_database(data):
+            pass
+        _migrated["file"] = (data / DATABASE).read_bytes()
+
+
 class InProcess:
     def __init__(self, world):
         self.world, self._task = world, None
@@ -102,6 +119,8 @@ class InProcess:
         return App(settings, channels, world.env, model=self.model, now=world.clock, config=world.file)
 
     async def start(self):
+        if not (self.world.data.exists() or "database_url" in self.world.config):
+            await _empty_store(self.world.data)
         self.app = self.build()
         task = self._task = asyncio.create_task(self.app.run())
         await eventually(lambda: task.done() or self.app.online == set(self.world.teams))

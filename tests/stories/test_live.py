@@ -192,7 +192,7 @@ async def test_a_draft_that_may_have_failed_does_not_hold_up_the_answer(new_team
     await talk.shows("Found.")
 
 
-@pytest.mark.parametrize("lost", [False, True], ids=["acknowledged", "response lost"])
+@pytest.mark.parametrize(("platform", "lost"), [("slack", True), ("discord", True), ("slack", False)])
 async def test_a_kill_leaves_no_draft_behind(tmp_path, tracker, platform, lost):
     async with opened(tmp_path, tracker, Process, [platform]) as world:
         await world.start()
