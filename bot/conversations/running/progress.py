@@ -95,6 +95,8 @@ class Progress:
             if pending:
                 pending.cancel()
         self._let_go()
+        # These point back here, which would keep the turn and its context until a full collection.
+        self._timers, self._task, self._turn.on_answer = [], None, lambda: None
 
     def _on_answer(self) -> None:
         self._answer_began = self._loop.time()
