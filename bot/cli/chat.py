@@ -28,7 +28,7 @@ def chat(config: Path) -> None:
             await channel.screen.note(f"Talking to {settings.model.name}. /help lists the commands.")
         await converse(channel, app.idle)
 
-    serve(app, session)
+    serve(app, session, prompts=True)
 
 
 def for_terminal(settings: Settings) -> Settings:

@@ -19,9 +19,10 @@ else:
 log = logging.getLogger(__name__)
 
 
-def serve(app: App, session: Callable[[], Awaitable[object]]) -> bool:
+def serve(app: App, session: Callable[[], Awaitable[object]], *, prompts: bool = False) -> bool:
     """Run `session` once the app is ready, and drain the app when it ends. False if a signal came first."""
-    return run_loop(_serve(app, session))
+    # uvloop makes a terminal that it reads non-blocking, and long output to it would then fail.
+    return (asyncio.run if prompts else run_loop)(_serve(app, session))
 
 
 async def _serve(app: App, session: Callable[[], Awaitable[object]]) -> bool:

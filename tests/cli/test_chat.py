@@ -36,7 +36,9 @@ async def test_on_a_terminal_ctrl_c_stops_the_turn_and_then_leaves(tmp_path):
     async with FakeModel() as model:
         (tmp_path / "threadhand.toml").write_text(model.config)
         leak = Status(400, body={"error": {"message": f"Bad request from {model.key}"}})
-        model.script(Stall(Say("Never said.")), leak, Say("Still here."))
+        model.script(
+            Stall(Say("Never said.")), leak, Say("More than a terminal buffers. " * 3000 + "Still here.")
+        )
         async with started(tmp_path, "chat", env=model.env, tty=True) as chat:
             await chat.shows("operator (owner) >")
             await chat.press("think hard\r")

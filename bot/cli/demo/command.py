@@ -63,11 +63,11 @@ def _play(settings: Settings, journal: Path, scripted: bool) -> None:
 
     tour.introduce(None if scripted else settings.model.name)
     first = engine(settings)
-    if serve(first, lambda: tour.approval(first)) and not tour.left:
+    if serve(first, lambda: tour.approval(first), prompts=True) and not tour.left:
         # Schedules come from the config, and only now is it known when the person is ready for one.
         tour.introduce_schedule()
         second = engine(settings.model_copy(update={"schedules": {"standup": _standup()}}))
-        serve(second, lambda: tour.report(second))
+        serve(second, lambda: tour.report(second), prompts=True)
 
 
 def _model_from_environment() -> ModelSettings | None:
