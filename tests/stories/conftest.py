@@ -15,7 +15,7 @@ from tests.fakes import warm_tracker
 from tests.stories.runners import ROOT, InProcess, Process
 from tests.stories.world import PLATFORMS, opened
 
-ABOUT_PLATFORMS = re.compile(r"test_(delivery|kills|live|native|process_\w+|speaking)\.py|::test_[adrst]\d_")
+ABOUT_PLATFORMS = re.compile(r"test_(delivery|kills|native|process_\w+|speaking)\.py|::test_[adrst]\d_")
 """Stories of delivery and threads, and those named after a scenario."""
 
 

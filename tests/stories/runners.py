@@ -119,8 +119,9 @@ class InProcess:
         return App(settings, channels, world.env, model=self.model, now=world.clock, config=world.file)
 
     async def start(self):
-        if not (self.world.data.exists() or "database_url" in self.world.config):
-            await _empty_store(self.world.data)
+        settings = load(self.world.file)
+        if settings.database_url is None and not settings.data_dir.exists():
+            await _empty_store(settings.data_dir)
         self.app = self.build()
         task = self._task = asyncio.create_task(self.app.run())
         await eventually(lambda: task.done() or self.app.online == set(self.world.teams))
