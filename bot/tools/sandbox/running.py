@@ -4,8 +4,8 @@ import asyncio
 import os
 import time
 from asyncio.subprocess import Process
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from subprocess import DEVNULL
@@ -62,25 +62,40 @@ class _Ends:
 
 async def run(runner: Runner, job: Job, watch: Watch, length: int) -> Ran:
     """About `length` bytes of output are kept. However this ends, no process of the job is left."""
-    loop, output = asyncio.get_running_loop(), asyncio.StreamReader()
     ours, theirs = os.pipe()  # Not uvloop's socket, on which a command could not open /dev/stderr.
-    with os.fdopen(theirs, "wb", 0) as writer:
-        pipe, _ = await loop.connect_read_pipe(
-            lambda: asyncio.StreamReaderProtocol(output), os.fdopen(ours, "rb", 0)
+    with os.fdopen(theirs, "wb", 0) as writer, _reading(ours) as output:
+        with suppress(OSError):  # For when it runs as another user. Only Linux has such a mode.
+            os.fchmod(theirs, 0o622)
+        process = await asyncio.create_subprocess_exec(
+            *runner.argv(job),
+            env=runner.env,
+            stdin=DEVNULL,
+            stdout=theirs,
+            stderr=theirs,
+            start_new_session=True,
         )
-        with closing(pipe):
-            with suppress(OSError):  # For when it runs as another user. Only Linux has such a mode.
-                os.fchmod(theirs, 0o622)
-            process = await asyncio.create_subprocess_exec(
-                *runner.argv(job),
-                env=runner.env,
-                stdin=DEVNULL,
-                stdout=theirs,
-                stderr=theirs,
-                start_new_session=True,
-            )
-            writer.close()
-            return await _follow(runner, job, watch, process, output, _Ends(length))
+        writer.close()
+        return await _follow(runner, job, watch, process, output, _Ends(length))
+
+
+@contextmanager
+def _reading(pipe: int) -> Iterator[asyncio.StreamReader]:
+    """uvloop's `connect_read_pipe` closes a pipe twice, and the second time can hit another thread's file."""
+    loop, stream = asyncio.get_running_loop(), asyncio.StreamReader()
+
+    def read() -> None:
+        if chunk := os.read(pipe, 1 << 16):
+            stream.feed_data(chunk)
+        else:
+            loop.remove_reader(pipe)
+            stream.feed_eof()
+
+    loop.add_reader(pipe, read)
+    try:
+        yield stream
+    finally:
+        loop.remove_reader(pipe)
+        os.close(pipe)
 
 
 async def _follow(
