@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from bot.domain.people import Speaker, Trust
 from bot.domain.tools import HeldCall
@@ -69,24 +69,31 @@ class Action:
 c = table.c
 _ACTION = Json[Action](Action)
 _PENDING = c.state == State.PENDING
+_BODIES = select(c.body)
+_BY_ID = _BODIES.where(c.id == bindparam("id_"))
+_PENDING_IN = _BODIES.where(_PENDING, c.conversation == bindparam("conversation_"))
+_NEXT_DUE = select(func.min(c.expires_at), func.min(c.remind_at)).where(_PENDING)
+_INSERT = table.insert()
+_UPDATE = table.update().where(c.id == bindparam("id_"), _PENDING)
 
 
 def where(conn: Connection, *conditions: Any) -> list[Action]:
-    return [_ACTION.load(body) for body in conn.scalars(select(c.body).where(*conditions))]
+    return [_ACTION.load(body) for body in conn.scalars(_BODIES.where(*conditions))]
 
 
 def add(conn: Connection, action: Action) -> None:
     indexed = {key: getattr(action, key) for key in c.keys()[:-1]}
-    conn.execute(table.insert(), indexed | {"body": _ACTION.dump(action)})
+    conn.execute(_INSERT, indexed | {"body": _ACTION.dump(action)})
     emit(conn, CardOpened())
 
 
 def get(conn: Connection, id: str) -> Action | None:
-    return next(iter(where(conn, c.id == id)), None)
+    body = conn.scalar(_BY_ID, {"id_": id})
+    return _ACTION.load(body) if body else None
 
 
 def pending(conn: Connection, conversation: int) -> list[Action]:
-    return where(conn, c.conversation == conversation, _PENDING)
+    return [_ACTION.load(body) for body in conn.scalars(_PENDING_IN, {"conversation_": conversation})]
 
 
 def overdue(conn: Connection, now: float) -> list[Action]:
@@ -105,14 +112,13 @@ def claim_reminders(conn: Connection, now: float) -> list[Action]:
 
 
 def next_due(conn: Connection) -> float | None:
-    times = conn.execute(select(func.min(c.expires_at), func.min(c.remind_at)).where(_PENDING)).one()
-    return min(filter(None, times), default=None)
+    return min(filter(None, conn.execute(_NEXT_DUE).one()), default=None)
 
 
 def update(conn: Connection, action: Action) -> bool:
     """Only while the stored card is pending."""
     values = {"state": action.state, "remind_at": action.remind_at, "body": _ACTION.dump(action)}
-    return bool(conn.execute(table.update().where(c.id == action.id, _PENDING), values).rowcount)
+    return bool(conn.execute(_UPDATE, values | {"id_": action.id}).rowcount)
 
 
 def settle(conn: Connection, action: Action, state: State, decision: Decision | None) -> Action | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from bot.domain.people import Trust
 from bot.domain.tools import Need
@@ -30,6 +30,11 @@ class Grant:
 
 c = table.c
 _GRANT = Json[Grant](Grant)
+_CURRENT = (
+    select(c.body)
+    .where(c.conversation == bindparam("conversation_"), c.expires_at > bindparam("now_"))
+    .order_by(c.expires_at)
+)
 
 
 def add(conn: Connection, conversation: int, grant: Grant) -> None:
@@ -38,8 +43,8 @@ def add(conn: Connection, conversation: int, grant: Grant) -> None:
 
 
 def current(conn: Connection, conversation: int, now: float) -> list[Grant]:
-    query = select(c.body).where(c.conversation == conversation, c.expires_at > now).order_by(c.expires_at)
-    return [_GRANT.load(body) for body in conn.scalars(query)]
+    bodies = conn.scalars(_CURRENT, {"conversation_": conversation, "now_": now})
+    return [_GRANT.load(body) for body in bodies]
 
 
 def remove(conn: Connection, grant: Grant) -> None:

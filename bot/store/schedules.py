@@ -20,11 +20,13 @@ _SCHEDULE = Json[Schedule](Schedule)
 _OUTCOMES: dict[str, Ending | Skip] = {outcome: outcome for kind in (Ending, Skip) for outcome in kind}
 _BY_ID = select(c.body).where(c.id == bindparam("id_"))
 _NEXT = select(func.min(c.wake_at))
+_DUE = select(c.body).where(c.wake_at <= bindparam("now_")).order_by(c.wake_at).limit(bindparam("most_"))
 _UPDATE = table.update().where(c.id == bindparam("id_"), c.version == bindparam("version_"))
 _RUNS = select(schedule_runs).where(r.schedule == bindparam("schedule_")).order_by(r.id.desc())
 _LATEST = _RUNS.where(r.conversation.is_not(None)).limit(1)
 _REPORTED = _RUNS.where(r.outcome == Ending.ANSWERED, r.started_by != Trigger.TRIAL).limit(1)
 _OF_CONVERSATION = _RUNS.where(r.conversation == bindparam("conversation_"))
+_BEYOND_KEPT = _RUNS.with_only_columns(r.id).offset(KEPT_RUNS)
 _ADD_RUN = schedule_runs.insert()
 _END_RUN = schedule_runs.update().where(r.id == bindparam("id_"))
 
@@ -56,8 +58,7 @@ def next_wake(conn: Connection) -> float | None:
 
 
 def due(conn: Connection, now: float, most: int) -> list[Schedule]:
-    query = select(c.body).where(c.wake_at <= now).order_by(c.wake_at).limit(most)
-    return [_SCHEDULE.load(body) for body in conn.scalars(query)]
+    return [_SCHEDULE.load(body) for body in conn.scalars(_DUE, {"now_": now, "most_": most})]
 
 
 def _row(schedule: Schedule) -> dict[str, Any]:
@@ -128,8 +129,7 @@ def add_run(conn: Connection, schedule: Schedule, trigger: Trigger, at: float, w
     """`what` is its conversation, or why it has none."""
     values = {"schedule": schedule.id, "edits": schedule.edits, "started_by": trigger, "at": at}
     conn.execute(_ADD_RUN, values | {"outcome" if isinstance(what, Skip) else "conversation": what})
-    beyond = _RUNS.with_only_columns(r.id).offset(KEPT_RUNS)
-    if old := set(conn.scalars(beyond, {"schedule_": schedule.id})):
+    if old := set(conn.scalars(_BEYOND_KEPT, {"schedule_": schedule.id})):
         needed = (latest_started(conn, schedule.id), latest_reported(conn, schedule.id))
         conn.execute(schedule_runs.delete().where(r.id.in_(old - {run.id for run in needed if run})))
 

@@ -91,10 +91,19 @@ def settle(
 ) -> None:
     """Close the card, and put the turn that gives its calls their results at the front of the queue."""
     if held := close(conn, action, state, now, decision):
-        follow_up = replace(held, state=turns.State.READY, action=action.id, tries=0, stopped_by=stopped_by)
-        turns.add(
-            conn, replace(follow_up, usage=Usage(), dollars=0, began_at=now, outcome=None, ended_at=None)
+        follow_up = replace(
+            held,
+            state=turns.State.READY,
+            action=action.id,
+            tries=0,
+            stopped_by=stopped_by,
+            usage=Usage(),
+            dollars=0,
+            began_at=now,
+            outcome=None,
+            ended_at=None,
         )
+        turns.add(conn, follow_up)
 
 
 def answer_in_thread(conn: Connection, conversation: Conversation, person: str, now: float) -> bool:
@@ -108,6 +117,8 @@ def answer_in_thread(conn: Connection, conversation: Conversation, person: str, 
 
 def tend(conn: Connection, now: float) -> float | None:
     """Expire and remind. Returns when that is next due."""
+    if (due := actions.next_due(conn)) is None or due > now:
+        return due
     for action in actions.overdue(conn, now):
         settle(conn, action, State.EXPIRED, now)
         notice = voice.QUESTION_EXPIRED if action.call.is_question else voice.card_expired(action.call.tool)
@@ -118,10 +129,8 @@ def tend(conn: Connection, now: float) -> float | None:
 
 
 def _remind(conn: Connection, action: Action, now: float) -> None:
-    voted, post = (
-        {vote.by.person for vote in action.votes},
-        Post(voice.reminder(action.call.tool, action.expires_at)),
-    )
+    voted = {vote.by.person for vote in action.votes}
+    post = Post(voice.reminder(action.call.tool, action.expires_at))
     if present := tuple(person for person in action.present if person not in voted):
         outbox.add(conn, action.conversation, replace(post, notify=present[:MOST_PINGS]), now)
     for person in action.absent:

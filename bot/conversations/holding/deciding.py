@@ -26,9 +26,11 @@ class Press:
 
 def waiting(conn: Connection, id: str, now: float) -> Action | str:
     """The card, or why it can no longer be decided."""
-    cards.tend(conn, now)
     if not (action := actions.get(conn, id)):
         return voice.CARD_GONE
+    if action.state is State.PENDING and action.expires_at <= now:  # The click came before the timer.
+        cards.tend(conn, now)
+        return voice.too_late(voice.EXPIRED)
     return action if action.state is State.PENDING else voice.too_late(card_view.verdict(action))
 
 
@@ -97,9 +99,8 @@ def _deny(conn: Connection, press: Press) -> str | None:
 
 
 def _withdraw(conn: Connection, press: Press) -> str | None:
-    if press.policy.identity(press.decision.by.person) != press.policy.identity(
-        press.action.requester.person
-    ):
+    identity = press.policy.identity
+    if identity(press.decision.by.person) != identity(press.action.requester.person):
         return voice.NOT_YOUR_BUTTON
     cards.settle(conn, press.action, State.WITHDRAWN, press.now, press.decision)
     return None
@@ -114,9 +115,8 @@ def _answer(conn: Connection, press: Press) -> str | None:
 
 def _choose(conn: Connection, press: Press) -> str | None:
     choices = {str(n): choice for n, choice in enumerate(press.action.call.arguments.get("choices", ()))}
-    return _answer(
-        conn, replace(press, decision=replace(press.decision, answer=choices.get(press.decision.answer, "")))
-    )
+    chosen = replace(press.decision, answer=choices.get(press.decision.answer, ""))
+    return _answer(conn, replace(press, decision=chosen))
 
 
 Handler = Callable[[Connection, Press], str | None]

@@ -1,4 +1,4 @@
-""" "Allow for an hour": one approval that stands for later calls of the same kind."""
+"""The button "Allow for an hour": one approval that stands for later calls of the same kind."""
 
 from sqlalchemy import Connection
 
@@ -49,17 +49,18 @@ async def covering(
     # By digest, since to Python 1, 1.0 and true are equal.
     wanted = (person, call.definition, digest(_bound(call)), call.needs, call.reason)
     for grant in await services.db.run(grants.current, conversation, services.now()):
-        if (
-            grant.person,
-            grant.definition,
-            digest(grant.targets),
-            grant.needs,
-            grant.reason,
-        ) == wanted and floor >= grant.floor:
-            giver = await services.people.speaker(grant.decision.by.person, grant.decision.place)
-            if not services.policy.missing(call.needs, [giver], person):
+        given = (grant.person, grant.definition, digest(grant.targets), grant.needs, grant.reason)
+        if given == wanted and floor >= grant.floor:
+            by, place = grant.decision.by.person, grant.decision.place
+            if await could_approve(services, by, place, call, person):
                 return grant
     return None
+
+
+async def could_approve(services: Services, giver: str, place: str, call: HeldCall, requester: str) -> bool:
+    """Alone, and now. It takes a look-up, since the config's tier alone would outlive a closed account."""
+    speaker = await services.people.speaker(giver, place)
+    return speaker.looked_up and not services.policy.missing(call.needs, [speaker], requester)
 
 
 def show(conn: Connection, conversation: Conversation, now: float) -> None:

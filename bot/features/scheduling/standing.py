@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from bot.conversations.feature import Act, Pressed
-from bot.conversations.holding import cards, deciding
+from bot.conversations.holding import cards, deciding, granting
 from bot.conversations.running.calls import Calls
 from bot.conversations.services import Services
 from bot.domain import voice
@@ -65,9 +65,8 @@ async def give(services: Services, pressed: Pressed) -> Act:
         if isinstance(action := deciding.waiting(conn, "".join(pressed.parts), now), str):
             return action
         call = action.call
-        schedule = _current(
-            conn, turns.get(conn, action.turn).checkpoint.bounds.schedule, action.conversation
-        )
+        bounds = turns.get(conn, action.turn).checkpoint.bounds
+        schedule = _current(conn, bounds.schedule, action.conversation)
         if not schedule or not _can_stand(services, action):
             return voice.BUTTON_SPENT
         if deciding.lacking(services.policy, action, call.needs, [by]):
@@ -79,9 +78,8 @@ async def give(services: Services, pressed: Pressed) -> Act:
             call.tool, call.definition, _bound(call), exact, action.floor, call.needs, call.reason, by, place
         )
         schedules.update(conn, schedule, grants=(*schedule.grants, grant))
-        cards.record(
-            conn, action, audit.Kind.GRANTED, Decision(by, place, f"For schedule {schedule.id}."), now
-        )
+        noted = Decision(by, place, f"For schedule {schedule.id}.")
+        cards.record(conn, action, audit.Kind.GRANTED, noted, now)
         outbox.say(conn, action.conversation, words.granted(schedule, grant), now)
         return deciding.press(conn, "approve", action.id, decision, services.policy, now)
 
@@ -97,8 +95,9 @@ async def covering(turn: Calls, call: HeldCall, _effect: Effect) -> str | None:
     wanted = (call.definition, digest(_bound(call)), call.targets is None, call.needs, call.reason)
     for grant in schedule.grants:
         given = (grant.definition, digest(grant.arguments), grant.exact, grant.needs, grant.reason)
-        if given == wanted and (grant.exact or turn.floor >= grant.floor):
-            giver = await services.people.speaker(grant.by.person, grant.place)
-            if giver.looked_up and not services.policy.missing(call.needs, [giver], turn.speaker.person):
-                return f"Allowed for schedule {id} by {grant.by.person}."
+        fits = given == wanted and (grant.exact or turn.floor >= grant.floor)
+        if fits and await granting.could_approve(
+            services, grant.by.person, grant.place, call, turn.speaker.person
+        ):
+            return f"Allowed for schedule {id} by {grant.by.person}."
     return None

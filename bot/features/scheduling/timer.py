@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -58,11 +59,18 @@ async def keep_time(services: Services) -> None:
             if now() - tidied_at > TIDY_SECONDS:
                 await db.run(_tidy, tidied_at := now())
             woken.clear()
-            wake_at = await db.run(schedules.next_wake)
-            if wake_at is not None and wake_at <= now():
-                await _start_due(services)
+            due, wake_at = await db.run(_look, now())
+            if due:
+                await _start(services, due)
             else:
-                await nap(LOOK_SECONDS if wake_at is None else min(wake_at - now(), LOOK_SECONDS), woken)
+                await nap(min(wake_at - now(), LOOK_SECONDS), woken)
+
+
+def _look(conn: Connection, now: float) -> tuple[list[Schedule], float]:
+    """Those that are due, and when the first one is."""
+    if (wake_at := schedules.next_wake(conn)) is None:
+        return [], math.inf
+    return schedules.due(conn, now, AT_ONCE) if wake_at <= now else [], wake_at
 
 
 def _tidy(conn: Connection, now: float) -> None:
@@ -70,8 +78,7 @@ def _tidy(conn: Connection, now: float) -> None:
         changes.remove(conn, id)
 
 
-async def _start_due(services: Services) -> None:
-    due = await services.db.run(schedules.due, services.now(), AT_ONCE)
+async def _start(services: Services, due: list[Schedule]) -> None:
     checks = [
         _Check(s.plan.person, s.plan.to, s.plan.audience, s.configured, s.plan.persona, s.plan.tier)
         for s in due
