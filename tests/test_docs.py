@@ -11,7 +11,7 @@ from typing import get_args
 import pytest
 import tomlkit
 
-from bot.cli.main import _parser
+from bot.cli.flags import command_line
 from bot.config.load import from_text
 from bot.config.section import Section
 from bot.config.settings import Settings
@@ -137,7 +137,7 @@ def commands(parser, words=()):
 
 
 def test_the_command_line_is_that_of_the_code():
-    flags = dict(commands(_parser()))
+    flags = dict(commands(command_line()))
     rows = re.findall(r"(?m)^\| `threadhand ([a-z]+)((?: [a-z-]+\b(?:`, `[a-z-]+)*)?)", PAGES["cli"])
     listed = {f"{name} {part}".strip() for name, parts in rows for part in parts.strip().split("`, `")}
     assert listed == set(flags)

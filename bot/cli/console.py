@@ -4,7 +4,7 @@ import sys
 import time
 from pathlib import Path
 
-from bot.cli.tokens import check_person
+from bot.cli import naming
 from bot.config.load import load
 from bot.domain.errors import SetupError
 from bot.store import console as sessions
@@ -15,7 +15,7 @@ def console(config: Path, person: str, sign_out: bool) -> None:
     settings = load(config)
     if not settings.http:
         raise SetupError("The console is off. Add an [http] section to the config, and restart Threadhand.")
-    check_person(settings, person)
+    naming.check_served(settings, person)
     with database_of(settings) as session:
         if sign_out:
             session.run(sessions.sign_out_everywhere, person)

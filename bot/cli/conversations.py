@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from textwrap import indent
 
-from bot.cli import naming, printing
+from sqlalchemy import Connection
+
+from bot.cli import printing
 from bot.config.load import load
 from bot.conversations.remote import desk, timeline, views
 from bot.domain.errors import SetupError
 from bot.domain.text import clip, storable
 from bot.store import browsing
+from bot.store.conversations import Conversation
 from bot.store.database import Session, database_of
 
 MOST_LISTED = 1000
@@ -42,7 +45,8 @@ def listing(config: Path, limit: int, before: str | None, place: str | None, jso
             ("ID", "ACTIVE", "STATE", "TURNS", "COST", "PLACE", "STARTER", "TITLE"),
             *map(_row, page.conversations),
         )
-        printing.emit([f"More with --before {page.next}"] if page.next else [])
+        if page.next:
+            printing.emit([f"More with --before {page.next}"])
 
 
 def _row(c: views.Conversation) -> tuple[str, ...]:
@@ -50,10 +54,16 @@ def _row(c: views.Conversation) -> tuple[str, ...]:
     return *figures, c.place, c.starter, c.title[:_TITLE_LENGTH]
 
 
+def named(conn: Connection, id: int) -> Conversation:
+    if not (0 < id < 2**63 and (found := browsing.find(conn, id))):
+        raise SetupError(f"There is no conversation {id}. `threadhand conversations list` shows their ids.")
+    return found
+
+
 def _read(session: Session, id: int) -> Export:
     """In one snapshot, which is closed before a slow reader gets any of it."""
     with session.snapshot() as conn:
-        found = naming.conversation(conn, id)
+        found = named(conn, id)
         pages = [timeline.read(conn, id, timeline.START, AT_ONCE)]
         while pages[-1].more:
             pages.append(timeline.read(conn, id, pages[-1].index, AT_ONCE))
@@ -85,23 +95,21 @@ def _lines(event: views.Event) -> Iterator[str]:
             yield ""
             yield f"{printing.when(event.at)} turn {event.turn}, for {who.id} ({who.tier})"
             if card:
-                yield f"card {card.id}: {card.state}" + (
-                    f" by {card.decided_by.id}" if card.decided_by else ""
-                )
+                by = f" by {card.decided_by.id}" if card.decided_by else ""
+                yield f"card {card.id}: {card.state}{by}"
         case views.Message(speaker=who):
             yield f"{'overheard' if event.overheard else 'said'} by {who.name}: {event.text}"
         case views.Reply():
-            yield from [f"reply: {event.text}"] if event.text else []
-            yield from (
-                f"call: {c.tool} {jsonlib.dumps(c.arguments, ensure_ascii=False)}" for c in event.calls
-            )
+            if event.text:
+                yield f"reply: {event.text}"
+            for call in event.calls:
+                yield f"call: {call.tool} {jsonlib.dumps(call.arguments, ensure_ascii=False)}"
         case views.Result():
             yield f"{event.outcome} in {event.seconds:g} s: {clip(event.text, SHOWN_RESULT)}"
         case views.Note():
             yield f"{event.type}: {event.text}"
         case views.TurnEnded(held=card):
-            yield f"{event.ending} after {event.seconds:g} s, ${event.dollars:.4f}" + (
-                f", on card {card.id}" if card else ""
-            )
+            on = f", on card {card.id}" if card else ""
+            yield f"{event.ending} after {event.seconds:g} s, ${event.dollars:.4f}{on}"
         case views.Post():
             pass  # Its words are those of a reply or a card.

@@ -1,11 +1,9 @@
-"""What an operator names on the command line. Each check raises `SetupError`."""
+"""People that an operator names on the command line. Each check raises `SetupError`."""
 
-from sqlalchemy import Connection
-
+from bot.config.settings import Settings
 from bot.config.values import PERSON
 from bot.domain.errors import SetupError
-from bot.store import browsing
-from bot.store.conversations import Conversation
+from bot.domain.people import platform_of
 
 
 def check_person(person: str) -> None:
@@ -15,7 +13,7 @@ def check_person(person: str) -> None:
         )
 
 
-def conversation(conn: Connection, id: int) -> Conversation:
-    if not (0 < id < 2**63 and (found := browsing.find(conn, id))):
-        raise SetupError(f"There is no conversation {id}. `threadhand conversations list` shows their ids.")
-    return found
+def check_served(settings: Settings, person: str) -> None:
+    check_person(person)
+    if settings.platforms and platform_of(person) not in settings.platforms:
+        raise SetupError(f"The config has no [{platform_of(person)}] section, so it does not serve {person}.")

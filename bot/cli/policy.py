@@ -12,7 +12,7 @@ from bot.config import mistakes
 from bot.config.cases import Call, Case, load_cases
 from bot.config.load import load
 from bot.config.settings import Settings
-from bot.config.values import nearest
+from bot.config.values import suggest
 from bot.conversations import personas
 from bot.domain import voice
 from bot.domain.errors import SetupError
@@ -35,8 +35,7 @@ class _Bench:
     def persona(self, call: Call) -> str:
         name = call.persona or personas.default(self.settings, call.place)
         if name and name not in self.settings.personas:
-            match = nearest(name, self.settings.personas)
-            fix = f"The nearest is {match}" if match else "Add that table, or leave the persona out"
+            fix = suggest(name, self.settings.personas, "Add that table, or leave the persona out")
             raise SetupError(f"{self._config} has no [personas.{name}]. {fix}.")
         return name
 
@@ -63,8 +62,11 @@ class _Bench:
         if name and server in self.settings.mcp:
             return self.policy.rule_for(call.tool, call.claims)
         name = name or server.rpartition("__")[2]
-        match = nearest(call.tool, [*self.built_in, *(f"{known}.{name}" for known in self.settings.mcp)])
-        fix = f"The nearest is {match}" if match else "Write it as server.tool"
+        fix = suggest(
+            call.tool,
+            [*self.built_in, *(f"{known}.{name}" for known in self.settings.mcp)],
+            "Write it as server.tool",
+        )
         raise SetupError(f"{call.tool} is not built in, and names no MCP server in {self._config}. {fix}.")
 
 

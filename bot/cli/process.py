@@ -1,7 +1,6 @@
 """Runs an engine as this process: its event loop, its signals and its end."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -10,6 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from bot.app import App
+from bot.cli import garbage
 
 if sys.platform == "win32":
     from asyncio import run as run_loop
@@ -28,8 +28,7 @@ def serve(app: App, session: Callable[[], Awaitable[object]], *, prompts: bool =
 async def _serve(app: App, session: Callable[[], Awaitable[object]]) -> bool:
     async def attend() -> None:
         await app.ready()
-        gc.freeze()  # What start-up built lives for good, so collections need not walk it.
-        gc.set_threshold(5000, 5, 30)  # A full collection stalls every turn in flight, so make those rare.
+        garbage.before_serving()
         await session()
 
     def interrupt() -> None:

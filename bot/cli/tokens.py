@@ -3,39 +3,23 @@
 import asyncio
 import sys
 import time
+from datetime import UTC, datetime
 from pathlib import Path
-
-from pydantic import TypeAdapter, ValidationError
 
 from bot.cli import naming, printing
 from bot.config.load import load
-from bot.config.settings import Settings
-from bot.config.times import Duration
-from bot.conversations.remote.views import moment
+from bot.config.times import duration
 from bot.domain.errors import SetupError
-from bot.domain.people import platform_of
 from bot.domain.text import storable
 from bot.store import tokens
 from bot.store.database import database_of, open_database
 from bot.store.files import DATABASE
-from bot.store.turnstile import turnstile
-
-
-def check_person(settings: Settings, person: str) -> None:
-    naming.check_person(person)
-    if settings.platforms and platform_of(person) not in settings.platforms:
-        raise SetupError(f"The config has no [{platform_of(person)}] section, so it does not serve {person}.")
 
 
 def create(config: Path, person: str, name: str, expires: str | None) -> None:
     settings, now = load(config), time.time()
-    check_person(settings, person)
-    try:
-        until = (
-            None if expires is None else now + TypeAdapter(Duration).validate_python(expires).total_seconds()
-        )
-    except ValidationError:
-        raise SetupError("--expires takes a span such as 12h or 90d, of at most ten years.") from None
+    naming.check_served(settings, person)
+    until = None if expires is None else now + _seconds(expires)
     if settings.database_url is None:
         asyncio.run(_ensure_database(settings.data_dir))
     with database_of(settings) as session:
@@ -45,7 +29,16 @@ def create(config: Path, person: str, name: str, expires: str | None) -> None:
     print(f"Token {token.id} acts as {person}. It cannot be shown again.{off}", file=sys.stderr)
 
 
+def _seconds(span: str) -> float:
+    try:
+        return duration(span).total_seconds()
+    except ValueError:
+        raise SetupError("--expires takes a span such as 12h or 90d, of at most ten years.") from None
+
+
 async def _ensure_database(data_dir: Path) -> None:
+    from bot.store.turnstile import turnstile
+
     async with turnstile(data_dir):
         if not (data_dir / DATABASE).exists():
             async with open_database(data_dir):
@@ -63,7 +56,7 @@ def listing(config: Path) -> None:
 
 
 def _when(at: float | None) -> str:
-    return "never" if at is None else printing.when(moment(at))
+    return "never" if at is None else printing.when(datetime.fromtimestamp(at, UTC))
 
 
 def revoke(config: Path, id: str) -> None:

@@ -16,9 +16,8 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection
 
 from bot.app import App
-from bot.cli import printing
+from bot.cli import naming, printing
 from bot.cli.logs import log_to_stderr
-from bot.cli.tokens import check_person
 from bot.config.load import load
 from bot.config.settings import Settings
 from bot.conversations.remote import following, sending, views
@@ -120,7 +119,7 @@ async def _call(config: Path, person: str, errand: Errand, seconds: float) -> vi
 @asynccontextmanager
 async def _engine(config: Path, person: str) -> AsyncIterator[Transact]:
     settings = load(config)
-    check_person(settings, person)
+    naming.check_served(settings, person)
     async with turnstile(settings.data_dir):
         if settings.database_url is None and not _is_locked(settings):
             log_to_stderr(settings, logging.WARNING)

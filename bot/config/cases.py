@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from bot.config.examples import Arguments, Decision
-from bot.config.load import parse, refusal
-from bot.config.mistakes import explain
+from bot.config.load import load_cases_file
 from bot.config.rules import Terms
 from bot.config.section import Section
-from bot.config.text_file import read_text
 from bot.config.values import AnyTier, AnyTrust, Flag, PersonKey, PlaceKey, ServedTier, Text
 from bot.domain.errors import SetupError
 from bot.domain.tools import Effect
@@ -47,11 +45,7 @@ class Cases(Section):
 
 
 def load_cases(path: Path) -> tuple[Case, ...]:
-    text = read_text(path, if_missing="Name a file of [[case]] tables")
-    try:
-        cases = Cases.model_validate(parse(text, path)).case
-    except ValidationError as error:
-        raise refusal(path, [explain(mistake, Cases) for mistake in error.errors()]) from None
+    cases = load_cases_file(path, Cases).case
     if not cases:
         raise SetupError(f"{path}: has no cases, so nothing was tested. Add a [[case]] with tool and expect.")
     return cases

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from bot.config.values import Text, nearest
+from bot.config.values import Text, suggest
 from bot.domain.people import Trust
 
 FIELDS = {"speaker": ("id", "accounts", "platform", "tier"), "place": ("id", "platform", "clearance")}
@@ -74,8 +74,7 @@ def _without_strings(source: str) -> tuple[str, list[str]]:
 
 def _known(name: str, names: tuple[str, ...], also: tuple[str, ...] = ()) -> None:
     if name not in names and name not in also:
-        match = nearest(name, names)
-        fix = f"The nearest is {match}" if match else f"Use one of {', '.join(names)}"
+        fix = suggest(name, names, f"Use one of {', '.join(names)}")
         raise ValueError(f"uses {name}, which does not exist. {fix}")
 
 

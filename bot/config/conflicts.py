@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from bot.config.mistakes import Mistake
-from bot.config.values import PERSON, PLACE, nearest, plugin_name
+from bot.config.values import PERSON, PLACE, plugin_name, suggest
 from bot.domain.people import platform_of
 
 Table = dict[str, Any]
@@ -71,7 +71,7 @@ def _unknown_names(document: Table, servers: list[str]) -> Iterator[Mistake]:
         )
     for where, value, section in named:
         if isinstance(value, str) and value not in (known := _table(document.get(section))):
-            fix = f"The nearest is {match}" if (match := nearest(value, known)) else "Add that table"
+            fix = suggest(value, known, "Add that table")
             yield Mistake(where, f"names no [{section}.NAME] table. {fix}")
 
 
@@ -112,8 +112,7 @@ def _schedule_conflicts(
 def _tool_conflict(pattern: str, servers: list[str], form: str) -> str | None:
     server, dot, _ = pattern.partition(".")
     if dot and not any(fnmatchcase(name, server) for name in servers):
-        match = nearest(server, servers)
-        fix = f"The nearest is {match}" if match else "Add its [mcp.NAME] table, or remove this one"
+        fix = suggest(server, servers, "Add its [mcp.NAME] table, or remove this one")
         return f"names no configured MCP server. {fix}"
     server, _, tool = pattern.partition("__")
     if not dot and server in servers:

@@ -6,12 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from bot.config.load import parse, refusal
-from bot.config.mistakes import Mistake, explain
+from bot.config.load import load_cases_file, refusal
+from bot.config.mistakes import Mistake
 from bot.config.section import Section
 from bot.config.settings import covers
-from bot.config.text_file import read_text
-from bot.config.values import Flag, ServedTier, Text, nearest
+from bot.config.values import Flag, ServedTier, Text, suggest
 from bot.domain.errors import SetupError
 from bot.domain.people import Tier
 
@@ -59,11 +58,7 @@ class Examples(Section):
 
 
 def load_examples(path: Path, personas: Collection[str]) -> tuple[Example, ...]:
-    text = read_text(path, if_missing="Name a file of [[case]] tables")
-    try:
-        cases = Examples.model_validate(parse(text, path)).case
-    except ValidationError as error:
-        raise refusal(path, [explain(mistake, Examples) for mistake in error.errors()]) from None
+    cases = load_cases_file(path, Examples).case
     if not cases:
         raise SetupError(f"{path}: has no cases, so nothing was tested. Add a [[case]] with a name.")
     if mistakes := list(_mistakes(cases, personas)):
@@ -76,7 +71,7 @@ def _mistakes(cases: Sequence[Example], personas: Collection[str]) -> Iterator[M
         if not case.message:
             yield Mistake(["case", number], "has no messages. Add a [[case.message]] with text")
         if case.persona and case.persona not in personas:
-            fix = _instead(case.persona, personas, "Use one of the config's [personas], or remove it")
+            fix = suggest(case.persona, personas, "Use one of the config's [personas], or remove it")
             yield Mistake(["case", number, "persona"], f"is not a persona. {fix}")
 
 
@@ -87,11 +82,7 @@ def unknown_tools(cases: Sequence[Example], tools: Collection[str]) -> Iterator[
             named = [("call", call.tool) for call in message.call] + [("never", n) for n in message.never]
             for key, name in named:
                 if not any(covers(name, tool) for tool in tools):
-                    fix = _instead(name, tools, "`threadhand tools list --as PERSON` shows them")
+                    fix = suggest(name, tools, "`threadhand tools list --as PERSON` shows them")
                     yield Mistake(
                         ["case", number, "message", place, key], f"names {name}, which is no tool. {fix}"
                     )
-
-
-def _instead(name: str, known: Collection[str], otherwise: str) -> str:
-    return f"The nearest is {match}" if (match := nearest(name, known)) else otherwise

@@ -6,7 +6,7 @@ from bot.config.section import Section
 from bot.config.values import Address, Count, Flag, HttpUrl, KeyVariable, Name, PersonKey, PlaceKey, Text
 
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
-"""In place of "every address", which is none that a browser can open."""
+"""What to connect to, where the server listens on every address."""
 
 
 class WebhookSettings(Section):
@@ -28,7 +28,12 @@ class HttpSettings(Section):
     webhooks: dict[Name, WebhookSettings] = Field(default_factory=dict)
 
     @property
+    def local_address(self) -> str:
+        """The host and port at which this machine reaches the server."""
+        host, _, port = self.listen.rpartition(":")
+        return f"{_LOOPBACK.get(host, host)}:{port}"
+
+    @property
     def url(self) -> str:
         """Where browsers reach the server, with no slash at the end."""
-        host, _, port = self.listen.rpartition(":")
-        return (self.public_url or f"http://{_LOOPBACK.get(host, host)}:{port}").rstrip("/")
+        return (self.public_url or f"http://{self.local_address}").rstrip("/")

@@ -3,17 +3,20 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from bot.config.conflicts import conflicts
 from bot.config.mcp_file import with_servers
 from bot.config.mistakes import Mistake, explain, syntax_fix, unknown_key
+from bot.config.section import Section
 from bot.config.settings import Settings
 from bot.config.terms import impossible_terms
 from bot.config.text_file import read_text
 from bot.domain.errors import SetupError
+
+S = TypeVar("S", bound=Section)
 
 
 def load(path: Path) -> Settings:
@@ -24,7 +27,7 @@ def load(path: Path) -> Settings:
 def from_text(text: str, path: Path) -> Settings:
     """As if the file at `path` held this text."""
     folder = path.parent.resolve()
-    document = with_servers(parse(text, path), folder)
+    document = with_servers(_parse(text, path), folder)
     mistakes = list(conflicts(document))
     if "folder" in document:
         mistakes.append(unknown_key(["folder"], document["folder"]))
@@ -39,11 +42,20 @@ def from_text(text: str, path: Path) -> Settings:
     return settings.model_copy(update={"data_dir": folder / settings.data_dir})
 
 
+def load_cases_file(path: Path, shape: type[S]) -> S:
+    """For `policy test` and `eval`. Raises `SetupError`."""
+    text = read_text(path, if_missing="Name a file of [[case]] tables")
+    try:
+        return shape.model_validate(_parse(text, path))
+    except ValidationError as error:
+        raise refusal(path, [explain(mistake, shape) for mistake in error.errors()]) from None
+
+
 def refusal(path: Path, mistakes: list[Mistake]) -> SetupError:
     return SetupError("\n".join(f"{path}: {mistake}" for mistake in mistakes))
 
 
-def parse(text: str, path: Path) -> dict[str, Any]:
+def _parse(text: str, path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -1,7 +1,7 @@
 """The kinds of value that settings hold. No message here repeats a value, since it could be a secret."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +26,12 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     return next((by_lower[match] for match in get_close_matches(word.lower(), by_lower, 1, 0.7)), None)
 
 
-def _one_of(words: dict[str, object]) -> BeforeValidator:
+def suggest(word: str, choices: Iterable[str], otherwise: str) -> str:
+    """The fix for a name that does not exist."""
+    return f"The nearest is {match}" if (match := nearest(word, choices)) else otherwise
+
+
+def _one_of(words: Mapping[str, object]) -> BeforeValidator:
     def check(value: object) -> object:
         word = str(value).lower() if isinstance(value, str | Tier) else ""
         if word not in words:
@@ -112,9 +117,9 @@ def _home(path: Path) -> Path:
         raise ValueError("starts with a home folder that does not exist. Write the whole path") from None
 
 
-AnyTier = Annotated[Tier, _one_of({**_TIERS})]
+AnyTier = Annotated[Tier, _one_of(_TIERS)]
 # As a threshold, "blocked" would read as "nobody" and mean "everybody".
-ServedTier = Annotated[Tier, _one_of({**_SERVED})]
+ServedTier = Annotated[Tier, _one_of(_SERVED)]
 AnyTrust = Annotated[Trust, _one_of({str(level): level for level in reversed(Trust)})]
 Approvers = Annotated[Approver, BeforeValidator(_approver)]
 

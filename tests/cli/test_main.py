@@ -1,3 +1,4 @@
+import subprocess
 import sys
 from importlib.metadata import version
 
@@ -9,7 +10,14 @@ from tests.cli.command import finished
 async def test_help_imports_nothing_heavy(tmp_path):
     output = await finished(tmp_path, "--help", program=(sys.executable, "-X", "importtime", "-m", "bot"))
     assert "threadhand demo" in output
-    assert not {"pydantic", "asyncio", "rich", "sqlalchemy"} & set(output.split())
+    assert not {"pydantic", "asyncio", "rich", "sqlalchemy", "importlib.metadata"} & set(output.split())
+
+
+def test_commands_that_only_use_the_store_load_no_engine():
+    modules = ["archive", "audit", "console", "conversations", "erase", "schedules", "tokens"]
+    program = f"import sys, {', '.join(f'bot.cli.{name}' for name in modules)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"bot.conversations.services", "aiohttp", "jsonschema", "rich"} & set(loaded)
 
 
 async def test_version(tmp_path):

@@ -34,7 +34,7 @@ _INSTRUCTIONS = (
 )
 
 
-def demo(config: Path | None, web: bool = False) -> None:
+def demo(config: Path | None, web: bool) -> None:
     model = load(config).model if config else _model_from_environment()
     _clean_up_on_signals()
     with TemporaryDirectory(prefix="threadhand-demo-") as folder:

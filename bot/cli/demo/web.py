@@ -135,10 +135,9 @@ async def _invite(app: App, http: HttpSettings) -> None:
     print(f"The console is running. Each link signs in once, within {console.LINK_SECONDS // 60} minutes.\n")
     print(*(f"  As the {who}: {link}" for who, link in links.items()), sep="\n")
     print("\nTwo cards wait for the owner. Press Ctrl-C to leave. Nothing is kept afterwards.", flush=True)
+    # With no display, a text browser would take over the terminal.
     if interactive() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
-        await asyncio.to_thread(
-            webbrowser.open, links["owner"]
-        )  # With no display, it would take the terminal.
+        await asyncio.to_thread(webbrowser.open, links["owner"])
     await asyncio.Event().wait()
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from bot.cli import naming
+from bot.cli import conversations
 from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.messages import Reply, Said, ToolResult
@@ -28,7 +28,7 @@ Table = dict[str, Any]
 
 def as_case(settings: Settings, id: int) -> str:
     with database_of(settings) as session, session.snapshot() as conn:
-        found = naming.conversation(conn, id)
+        found = conversations.named(conn, id)
         turns = browsing.turns_from(conn, id, 0, _ALL)
         messages = _messages(conn, id, {turn.id: turn.request for turn in turns})
     if not messages:
