@@ -4,12 +4,13 @@ import asyncio
 import os
 import time
 from asyncio.subprocess import Process
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from subprocess import DEVNULL
 
+from bot.tools.pipes import Pipe
 from bot.tools.sandbox.runner import Job, Runner
 
 MOST_OUTPUT = 256 << 20
@@ -40,19 +41,22 @@ class Ran:
     ending: int | Cut
 
 
-class _Ends:
-    """The start and the end of a stream."""
+class _Output(asyncio.Protocol):
+    """Keeps the start and the end of what a command prints, so that any amount takes the same memory."""
 
     def __init__(self, length: int) -> None:
         self._half, self._head, self._tail = length // 2, b"", b""
         self.total = 0
+        self.closed = asyncio.get_running_loop().create_future()
 
-    async def drain(self, stream: asyncio.StreamReader) -> None:
-        while chunk := await stream.read(1 << 18):
-            self.total += len(chunk)
-            room = self._half - len(self._head)
-            self._head += chunk[:room]
-            self._tail = (self._tail + chunk[room:][-self._half :])[-self._half :]
+    def data_received(self, data: bytes) -> None:
+        self.total += len(data)
+        room = self._half - len(self._head)
+        self._head += data[:room]
+        self._tail = (self._tail + data[room:][-self._half :])[-self._half :]
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set_result(None)
 
     def __str__(self) -> str:
         missing = self.total - len(self._head) - len(self._tail)
@@ -62,49 +66,29 @@ class _Ends:
 
 async def run(runner: Runner, job: Job, watch: Watch, length: int) -> Ran:
     """About `length` bytes of output are kept. However this ends, no process of the job is left."""
+    loop = asyncio.get_running_loop()
     ours, theirs = os.pipe()  # Not uvloop's socket, on which a command could not open /dev/stderr.
-    with os.fdopen(theirs, "wb", 0) as writer, _reading(ours) as output:
+    with os.fdopen(theirs, "wb", 0) as writer:
         with suppress(OSError):  # For when it runs as another user. Only Linux has such a mode.
             os.fchmod(theirs, 0o622)
-        process = await asyncio.create_subprocess_exec(
-            *runner.argv(job),
-            env=runner.env,
-            stdin=DEVNULL,
-            stdout=theirs,
-            stderr=theirs,
-            start_new_session=True,
-        )
-        writer.close()
-        return await _follow(runner, job, watch, process, output, _Ends(length))
+        pipe, output = await loop.connect_read_pipe(lambda: _Output(length), Pipe(os.fdopen(ours, "rb", 0)))
+        with closing(pipe):
+            process = await asyncio.create_subprocess_exec(
+                *runner.argv(job),
+                env=runner.env,
+                stdin=DEVNULL,
+                stdout=theirs,
+                stderr=theirs,
+                start_new_session=True,
+            )
+            writer.close()
+            return await _follow(runner, job, watch, process, output)
 
 
-@contextmanager
-def _reading(pipe: int) -> Iterator[asyncio.StreamReader]:
-    """uvloop's `connect_read_pipe` closes a pipe twice, and the second time can hit another thread's file."""
-    loop, stream = asyncio.get_running_loop(), asyncio.StreamReader()
-
-    def read() -> None:
-        if chunk := os.read(pipe, 1 << 16):
-            stream.feed_data(chunk)
-        else:
-            loop.remove_reader(pipe)
-            stream.feed_eof()
-
-    loop.add_reader(pipe, read)
-    try:
-        yield stream
-    finally:
-        loop.remove_reader(pipe)
-        os.close(pipe)
-
-
-async def _follow(
-    runner: Runner, job: Job, watch: Watch, process: Process, output: asyncio.StreamReader, ends: _Ends
-) -> Ran:
-    reading = asyncio.create_task(ends.drain(output), name="shell output")
+async def _follow(runner: Runner, job: Job, watch: Watch, process: Process, output: _Output) -> Ran:
     exited = asyncio.create_task(process.wait(), name="shell exit")
     try:
-        cut = await _watch(runner, job, watch, process.pid, exited, ends)
+        cut = await _watch(runner, job, watch, process.pid, exited, output)
     finally:
         try:
             if process.returncode is None:
@@ -112,29 +96,32 @@ async def _follow(
         finally:
             with suppress(ProcessLookupError):
                 process.kill()
-        await asyncio.wait([reading, exited], timeout=2)
-        reading.cancel()
-    return Ran(str(ends), cut or exited.result())
+        await asyncio.wait([output.closed, exited], timeout=2)
+    return Ran(str(output), cut or exited.result())
 
 
 async def _watch(
-    runner: Runner, job: Job, watch: Watch, pid: int, exited: asyncio.Task[int], ends: _Ends
+    runner: Runner, job: Job, watch: Watch, pid: int, exited: asyncio.Task[int], output: _Output
 ) -> Cut | None:
     def measure() -> Cut | None:
-        return Cut.MEMORY if runner.memory(pid) > watch.memory else Cut.DISK if watch.overfull() else None
+        if runner.memory(pid) > watch.memory:
+            return Cut.MEMORY
+        return Cut.DISK if watch.overfull() else None
 
     due = time.monotonic()
     deadline = due + job.seconds
-    while not (await asyncio.wait([exited], timeout=_TICK))[0]:
+    while True:
+        await asyncio.wait([exited], timeout=_TICK)
         now = time.monotonic()
+        if exited.done():
+            return None
         if watch.stopped():
             return Cut.STOP
         if now >= deadline:
             return Cut.TIME
-        if ends.total > MOST_OUTPUT:
+        if output.total > MOST_OUTPUT:
             return Cut.OUTPUT
         if now >= due:
             if cut := await asyncio.to_thread(measure):
                 return cut
             due = now + 10 * (time.monotonic() - now)  # At most a tenth of the time goes on measuring.
-    return None
