@@ -1,6 +1,9 @@
-"""The process that parses one file. It prints the outcome's type, its fields, and any exception's type."""
+"""The process that parses one file.
 
-import csv
+Its input is a line of JSON with the parser's further arguments, and then the file. It prints the outcome's
+type, its fields, and the type of any exception.
+"""
+
 import errno
 import json
 import os
@@ -15,12 +18,12 @@ from bot.documents.outcomes import Unreadable
 _LXML_NO_MEMORY = 2
 
 
-def main(kind: str, original: str, suffix: str, out: str) -> None:
+def main(kind: str, out: str) -> None:
     _confine()
-    csv.field_size_limit(limits.MAX_BYTES)
+    details, content = json.loads(sys.stdin.buffer.readline()), sys.stdin.buffer.read()
     parser, fault = import_module(f"bot.documents.{kind}"), None
     try:
-        outcome = parser.read(Path(original), suffix, Path(out))
+        outcome = parser.read(content, Path(out), *details)
     except refusals.Refused as refusal:
         outcome = Unreadable(str(refusal))
     except Exception as error:  # noqa: BLE001  A parser may raise anything on a broken file.

@@ -2,19 +2,19 @@
 
 import re
 from enum import StrEnum, auto
-from pathlib import Path, PurePath
 
 from bot.documents import refusals
 from bot.documents.refusals import Refused
 
 
 class Kind(StrEnum):
-    """Each is the name of a module here with a function `read(original, suffix, out)`."""
+    """Each is the name of a module here with a function `read(content, out, ...)`."""
 
     TEXT = auto()
     PDF = auto()
     OFFICE = auto()
     PICTURE = auto()
+    WEBPAGE = auto()
 
 
 _SIGNATURES = {
@@ -31,15 +31,8 @@ _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 """The container of old Office files, and of new ones that are encrypted."""
 
 
-def suffix_of(name: str) -> str:
-    """Empty unless it is short and plain, since it becomes a process's argument."""
-    suffix = PurePath(name).suffix.lower()
-    return suffix if re.fullmatch(r"\.[a-z0-9]{1,10}", suffix) else ""
-
-
-def kind_of(original: Path, suffix: str) -> Kind:
-    with original.open("rb") as file:
-        head = file.read(16)
+def kind_of(content: bytes, suffix: str) -> Kind:
+    head = content[:16]
     named = _SUFFIXES.get(suffix, Kind.TEXT)
     if head.startswith(_COMPOUND_FILE):
         old = refusals.OLD_OFFICE if suffix in (".doc", ".xls", ".ppt") else refusals.UNSUPPORTED

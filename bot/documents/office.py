@@ -1,5 +1,6 @@
 """Looks into a zip archive before anything in it is unpacked."""
 
+from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -10,18 +11,18 @@ from bot.documents.refusals import Refused
 _STRICT = b"http://purl.oclc.org/ooxml/"
 
 
-def read(original: Path, suffix: str, out: Path) -> Document:
-    with ZipFile(original) as archive:
+def read(content: bytes, out: Path) -> Document:
+    with ZipFile(BytesIO(content)) as archive:
         if _has(archive, "word/document"):
             from bot.documents.word import read_word
 
             _check(archive, limits.DOCX_UNPACKED_BYTES)
-            return read_word(original, out)
+            return read_word(content, out)
         if _has(archive, "xl/workbook"):
             from bot.documents.workbook import read_workbook
 
             _check(archive, limits.XLSX_UNPACKED_BYTES)
-            return read_workbook(original, out)
+            return read_workbook(archive, out)
     raise Refused(refusals.UNSUPPORTED)
 
 

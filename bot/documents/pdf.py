@@ -1,6 +1,7 @@
 """PDF, page by page, with what was typed into its forms and notes."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 
 from pypdf import PageObject, PdfReader
@@ -15,9 +16,9 @@ from bot.documents.refusals import Refused
 _BLANK = "[No text could be read on this page. It may be a scan or a picture.]"
 
 
-def read(original: Path, suffix: str, out: Path) -> Document:
+def read(content: bytes, out: Path) -> Document:
     try:
-        pages = PdfReader(original).pages
+        pages = PdfReader(BytesIO(content)).pages
         with writing(out) as sink:
             blank = sum(not _write(sink, number, page) for number, page in enumerate(pages, 1))
     except FileNotDecryptedError:

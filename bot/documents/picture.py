@@ -17,8 +17,8 @@ _JPEG_QUALITIES = (85, 65, 40, 15)
 Image.MAX_IMAGE_PIXELS = None  # Checked below, once a JPEG has been told to decode at a fraction of its size.
 
 
-def read(original: Path, suffix: str, out: Path) -> Picture:
-    with _open(original) as source:
+def read(content: bytes, out: Path) -> Picture:
+    with _open(content) as source:
         photo, scaled = source.format in ("JPEG", "MPO"), max(source.size) > _SIDE
         source.draft(None, (_SIDE, _SIDE))
         if source.width * source.height > limits.PIXELS:
@@ -26,17 +26,17 @@ def read(original: Path, suffix: str, out: Path) -> Picture:
         animated = not photo and getattr(source, "is_animated", False)
         ImageOps.exif_transpose(source, in_place=True)
         image = _flat(source)
-    media_type, content = next(found for found in _encodings(image, photo) if len(found[1]) <= _BYTES)
-    out.write_bytes(content)
+    media_type, encoded = next(found for found in _encodings(image, photo) if len(found[1]) <= _BYTES)
+    out.write_bytes(encoded)
     size = f"{'scaled down to ' if scaled else ''}{image.width} x {image.height} pixels"
     return Picture(media_type, f"{'First frame of an animation' if animated else 'Picture'}, {size}")
 
 
-def _open(original: Path) -> ImageFile.ImageFile:
+def _open(content: bytes) -> ImageFile.ImageFile:
     """Like a browser, it overlooks a wrong checksum on a PNG's metadata. The pixels must still be whole."""
     ImageFile.LOAD_TRUNCATED_IMAGES = True
     try:
-        return Image.open(original, formats=("PNG", "JPEG", "GIF", "WEBP"))
+        return Image.open(io.BytesIO(content), formats=("PNG", "JPEG", "GIF", "WEBP"))
     finally:
         ImageFile.LOAD_TRUNCATED_IMAGES = False
 

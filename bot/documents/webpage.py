@@ -1,6 +1,5 @@
 """A web page as Markdown: its main text, and then the links that lie outside that."""
 
-import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -16,10 +15,8 @@ _OTHER_LINKS = 60
 _NO_TEXT = "(No text was found. The page may need JavaScript, which is not run.)"
 
 
-def read(original: Path, suffix: str, out: Path) -> Document:
-    """The page's URL and declared charset are in a JSON file of the same name."""
-    url, charset = json.loads(original.with_suffix(".json").read_bytes())
-    source = _decoded(original.read_bytes(), charset)
+def read(content: bytes, out: Path, url: str, charset: str | None) -> Document:
+    source = _decoded(content, charset)
     # trafilatura takes only whole documents, and browsers take fragments too.
     tree = trafilatura.load_html(source)
     if tree is None:

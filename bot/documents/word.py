@@ -1,5 +1,6 @@
 """DOCX, from its XML: python-docx's own text lacks tracked insertions, form controls and text boxes."""
 
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +38,8 @@ _SCRIPTS = {"superscript": "^", "subscript": "_"}
 _SIDE_PARTS = ("header", "footer", "footnotes", "endnotes", "comments")
 
 
-def read_word(original: Path, out: Path) -> Document:
-    document = docx.Document(str(original))
+def read_word(content: bytes, out: Path) -> Document:
+    document = docx.Document(BytesIO(content))
     related = [
         (r.reltype.rpartition("/")[2], r.target_part)
         for r in document.part.rels.values()
@@ -94,5 +95,7 @@ class _Walker:
         text = self.inside(element)
         if (note := tag.removesuffix("Reference")) in _NOTES:
             mark = f"[{note} {element.get(qn('w:id'))}]"
-            return mark if note != tag else f"{mark} {text.lstrip()}" if text.strip() else ""
+            if tag.endswith("Reference"):
+                return mark
+            return f"{mark} {text.lstrip()}" if text.strip() else ""
         return _WRAPPERS[tag].format(text.rstrip("\n")) if tag in _WRAPPERS and text.strip() else text

@@ -22,8 +22,8 @@ _Relations = dict[str | None, tuple[str, str]]
 """By id, each related part's kind and its path or URL."""
 
 
-def read_workbook(original: Path, out: Path) -> Document:
-    with ZipFile(original) as archive, writing(out) as sink:
+def read_workbook(archive: ZipFile, out: Path) -> Document:
+    with writing(out) as sink:
         [path] = _of_kind(_relations(archive, ""), "officeDocument")
         root, related = fromstring(archive.read(path)), _relations(archive, path)
         book = _book(archive, root, related)

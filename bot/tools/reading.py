@@ -1,11 +1,11 @@
-"""A file as a model can take it. Parsers see only copies that no sandbox can reach."""
+"""A file as a model can take it. Parsers get its bytes, and write where no sandbox can reach."""
 
 import asyncio
 import os
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
-from bot.documents import Document, Picture, Unreadable, intake
+from bot.documents import Digested, Document, intake
 from bot.tools.workspace import Workspace
 
 
@@ -19,19 +19,15 @@ def text_of(content: bytes) -> str | None:
 
 def cached_text(workspace: Workspace, name: str, content: bytes) -> Path:
     """Named by content, so that a changed file never gets the text of an earlier version."""
-    return workspace.readable(sha256(os.fsencode(PurePosixPath(name).name) + b"/" + content).hexdigest())
+    fingerprint = sha256(os.fsencode(PurePosixPath(name).name) + b"/")
+    fingerprint.update(content)
+    return workspace.readable(fingerprint.hexdigest())
 
 
-async def digest(
-    workspace: Workspace, name: str, content: bytes
-) -> tuple[Document | Picture | Unreadable, Path]:
+async def digest(workspace: Workspace, name: str, content: bytes) -> tuple[Digested, Path]:
     """What it is, and where its text or its small picture now lies."""
-    copy, out = workspace.scratch(), workspace.scratch()
-    try:
-        copy.write_bytes(content)
-        found = await intake.digest(copy, name, out)
-    finally:
-        copy.unlink(missing_ok=True)
+    out = workspace.scratch()
+    found = await intake.digest(content, name, out)
     if isinstance(found, Document):
         out = out.replace(await asyncio.to_thread(cached_text, workspace, name, content))
     workspace.note([out])

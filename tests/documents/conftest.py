@@ -9,12 +9,11 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def attach(tmp_path, out):
+def attach(out):
     """Digest these bytes, as if they came with this name."""
 
     async def attach(name, content, **options):
-        (original := tmp_path / "original").write_bytes(content)
-        return await digest(original, name, out, **options)
+        return await digest(content, name, out, **options)
 
     return attach
 

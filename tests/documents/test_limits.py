@@ -55,8 +55,7 @@ async def test_a_refusal_names_its_cause_and_leaves_nothing(attach, out, name):
 
 async def test_a_folder_that_cannot_be_written_is_not_blamed_on_the_file(tmp_path):
     for content in (b"text", picture()):
-        (original := tmp_path / "original").write_bytes(content)
-        assert await digest(original, "a", tmp_path / "gone" / "out") == Unreadable(refusals.NO_DISK)
+        assert await digest(content, "a", tmp_path / "gone" / "out") == Unreadable(refusals.NO_DISK)
 
 
 async def test_a_file_that_needs_too_much_memory(attach):
@@ -68,25 +67,25 @@ async def test_a_file_that_needs_too_much_memory(attach):
 
 
 @pytest.fixture
-def slow(tmp_path):
+def slow():
     """A file that takes seconds to parse."""
     need(sys.platform == "linux", "Linux")
-    (original := tmp_path / "slow").write_bytes(saved(pdf("a\n" * 300_000).write))
-    return original
+    return saved(pdf("a\n" * 300_000).write)
 
 
-def children(original):
+def children(folder):
+    """The parsers that write there."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            if os.fsencode(original) in (process / "cmdline").read_bytes():
+            if os.fsencode(folder) in (process / "cmdline").read_bytes():
                 found.append(process)
     return found
 
 
 async def test_a_slow_file_is_ended(slow, out):
     assert await digest(slow, "a.pdf", out, seconds=0.2) == Unreadable(refusals.too_slow(0.2))
-    assert (children(slow), out.exists()) == ([], False)
+    assert (children(out.parent), out.exists()) == ([], False)
 
 
 async def test_parsers_are_few_confined_and_killed_on_cancel(slow, tmp_path, read):
@@ -96,8 +95,9 @@ async def test_parsers_are_few_confined_and_killed_on_cancel(slow, tmp_path, rea
         assert not any(task.done() for task in tasks)
         await asyncio.sleep(0.02)
 
-    assert await read("note.txt", b"Not held up.") == ("Text, 1 line", "Not held up.")
-    running = children(slow)
+    description, _ = await read("sales.csv", b"id,name\n" + b"1,Not held up\n" * 50_000)
+    assert description.startswith("CSV, 50,000 rows") and not any(task.done() for task in tasks)
+    running = children(tmp_path)
     assert len(running) == limits.PROCESSES
     assert b"PATH=" not in (running[0] / "environ").read_bytes()
     assert str(limits.MEMORY_BYTES) in (running[0] / "limits").read_text()
@@ -105,7 +105,7 @@ async def test_parsers_are_few_confined_and_killed_on_cancel(slow, tmp_path, rea
     for task in tasks:
         task.cancel()
     await asyncio.wait(tasks)
-    assert children(slow) == []
+    assert children(tmp_path) == []
     assert not any(out.exists() for out in outs)
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from bot.documents import Unreadable, read_page, refusals
+from bot.documents import Unreadable, limits, read_page, refusals
+from bot.documents.text import is_light
 
 HEADER = " (taking the first row as the header)"
 
@@ -34,6 +35,12 @@ async def test_a_large_table_with_a_huge_field_and_many_columns(read):
     assert found == text
     assert description.startswith("CSV, 1 row, columns: column 0, ")
     assert "column 19, and 480 more" in description
+
+
+def test_only_text_that_cannot_stall_the_bot_is_read_in_its_process():
+    assert is_light(b"a,b\n" * 500_000, ".csv") and is_light(b"," * 500_000, ".json")
+    assert not is_light(b"a,b\n" + b"," * 200_000, ".csv")
+    assert not is_light(b"\n" * (limits.LIGHT_TEXT_BYTES + 1), ".txt")
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

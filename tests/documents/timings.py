@@ -48,6 +48,7 @@ def bomb():
 
 CASES = [
     ("CSV", "csv", lambda: table(10_000)),
+    ("CSV", "csv", lambda: table(2 << 20)),
     ("CSV", "csv", lambda: table(MAX_BYTES)),
     ("XLSX, 1,000 cells", "xlsx", lambda: numbers(100)),
     ("XLSX, 3.1 million cells", "xlsx", lambda: numbers(310_000)),
@@ -74,14 +75,14 @@ async def timed(call, *arguments):
 
 
 async def main(folder):
-    original, out = folder / "original", folder / "out"
+    out = folder / "out"
     for label, suffix, build in CASES:
-        size = original.write_bytes(build())
-        took, outcome = await timed(digest, original, f"a.{suffix}", out)
+        content = build()
+        took, outcome = await timed(digest, content, f"a.{suffix}", out)
         note = outcome.reason if isinstance(outcome, Unreadable) else ""
         if isinstance(outcome, Document):
             note, _ = await timed(asyncio.to_thread, read_page, out, outcome.length // 2, 20_000)
-        print(f"| {label} | {size / 1024:,.0f} | {took} | {note} |", flush=True)
+        print(f"| {label} | {len(content) / 1024:,.0f} | {took} | {note} |", flush=True)
 
 
 if __name__ == "__main__":

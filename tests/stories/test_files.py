@@ -6,7 +6,7 @@ from PIL import Image
 
 from bot.documents import MAX_BYTES
 from bot.domain import voice
-from tests.documents.timings import sheet
+from tests.documents.samples import sheet
 from tests.fakes.model import Call
 from tests.fakes.platform import SIGN_IN
 from tests.stories.test_schedules import report, schedule, soon

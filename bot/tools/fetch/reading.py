@@ -1,14 +1,10 @@
 """A downloaded file as text."""
 
 import asyncio
-import json
 import re
 from pathlib import Path
 
-from bot import documents
-from bot.documents import limits
-from bot.documents.intake import digest, parse
-from bot.documents.refusals import Refused
+from bot.documents import Digested, Unreadable, intake
 from bot.domain.tools import ToolFailed
 from bot.tools.fetch.download import Downloaded
 
@@ -19,15 +15,13 @@ _UNKNOWN = "application/octet-stream"
 
 async def text_of(page: Downloaded, file: Path) -> str:
     """Raises `ToolFailed`. It writes beside `file`."""
-    with file.open("rb") as body:
-        head = body.read(1024)
-    if not head:
+    content, out = await asyncio.to_thread(file.read_bytes), file.with_suffix(".txt")
+    if not (head := content[:1024]):
         return "(The page is empty.)"
     if head.lstrip().startswith((b"%PDF-", b"PK\x03\x04")):
-        text = await _parsed(file, html=False)
+        text = await _parsed(await intake.digest(content, "", out), out)
     elif "html" in page.media_type or (page.media_type == _UNKNOWN and _HTML.match(head)):
-        file.with_suffix(".json").write_text(json.dumps([str(page.url), page.charset]))
-        text = await _parsed(file, html=True)
+        text = await _parsed(await intake.digest_webpage(content, str(page.url), page.charset, out), out)
     else:
         text = await asyncio.to_thread(_plain, file, page.charset)
     if len(text) > MOST_CHARACTERS:
@@ -35,13 +29,8 @@ async def text_of(page: Downloaded, file: Path) -> str:
     return text
 
 
-async def _parsed(file: Path, *, html: bool) -> str:
-    out = file.with_suffix(".txt")
-    try:
-        outcome = await (parse("webpage", file, "", out, limits.SECONDS) if html else digest(file, "", out))
-    except Refused as refusal:
-        outcome = documents.Unreadable(str(refusal))
-    if isinstance(outcome, documents.Unreadable):
+async def _parsed(outcome: Digested, out: Path) -> str:
+    if isinstance(outcome, Unreadable):
         raise ToolFailed(f"It arrived, but cannot be read. {outcome.reason}")
     return await asyncio.to_thread(_plain, out, "utf-8")
 
