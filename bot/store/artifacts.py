@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from bot import folders
 from bot.domain.text import storable
@@ -16,6 +16,7 @@ c, _of = _table.c, tables.conversations.c
 _CURRENT = select(c.id, c.conversation, c.turn, c.name, c.path, c.url, c.at).where(
     _of.id == c.conversation, _of.era_from == c.era
 )
+_OF = _CURRENT.where(c.conversation == bindparam("id")).order_by(c.id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +43,7 @@ def record(conn: Connection, conversation: int, turn: int, artifacts: Sequence[A
 
 def of(conn: Connection, conversation: int) -> list[Recorded]:
     """Oldest first."""
-    rows = conn.execute(_CURRENT.where(c.conversation == conversation).order_by(c.id))
-    return [Recorded(*row) for row in rows]
+    return [Recorded(*row) for row in conn.execute(_OF, {"id": conversation})]
 
 
 def get(conn: Connection, id: int) -> Recorded | None:

@@ -2,25 +2,70 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Row, case, exists, func, or_, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    bindparam,
+    case,
+    exists,
+    func,
+    literal,
+    or_,
+    select,
+    tuple_,
+)
 
 from bot.domain.people import Tier
 from bot.store import conversations, inbox, outbox, tables, turns
 from bot.store.conversations import Conversation
+from bot.store.tables.base import Id
 
-c, e, t, i = conversations.c, tables.events.c, turns.c, inbox.c
-_TOKENS = t.input_tokens + t.output_tokens + t.cache_read_tokens + t.cache_write_tokens
-_ANY_TURN = t.state.in_(turns.State)
-"""For the index."""
+c, e, t, i, o = conversations.c, tables.events.c, turns.c, inbox.c, outbox.c
+
+
+def _state_in(*states: turns.State) -> ColumnElement[bool]:
+    """Given plain values, SQLAlchemy would write the list out again at each execution."""
+    return t.state.in_([literal(state.value) for state in states])
+
+
+def _any_in(*states: turns.State) -> ColumnElement[int]:
+    return func.max(case((_state_in(*states), 1), else_=0))
+
+
+ANY_TURN = _state_in(*turns.State)
+"""Always true. The index by conversation starts with the state, so it is used only if that is named."""
+_BEGUN = _state_in(turns.State.RUNNING, turns.State.HELD, turns.State.ENDED)
 _TURN_ORDER = t.id + 0
 """Asked to order by the id itself, SQLite is tempted to walk the whole table."""
-_TURNS = select(
-    *(t.id, t.request, t.state, t.person, t.name, t.tier, t.persona, t.model, t.action, t.outcome),
-    *(t.began_at, t.ended_at, t.dollars, _TOKENS.label("tokens")),
-).order_by(_TURN_ORDER)
+TOKENS = t.input_tokens + t.output_tokens + t.cache_read_tokens + t.cache_write_tokens
 TurnRow = Row[*tuple[Any, ...]]
+
+_ID, _IDS = bindparam("id", type_=Id), bindparam("ids", type_=Id, expanding=True)
+_FIND = select(tables.conversations).where(c.id == _ID)
+_TURNS = (
+    select(
+        *(t.id, t.request, t.state, t.person, t.name, t.tier, t.persona, t.model, t.action, t.outcome),
+        *(t.began_at, t.ended_at, t.dollars, TOKENS.label("tokens")),
+    )
+    .where(t.conversation == _ID)
+    .order_by(_TURN_ORDER)
+)
+_TURNS_FROM = _TURNS.where(_BEGUN, bindparam("first", type_=Id) <= _TURN_ORDER).limit(bindparam("most"))
+_REQUEST = select(t.request).where(t.id == bindparam("turn")).correlate(None).scalar_subquery()
+_REQUEST_OF = _TURNS.where(ANY_TURN, t.request == _REQUEST)
+_TOTALS = (
+    select(t.conversation, func.count(), func.sum(t.dollars), func.sum(TOKENS))
+    .add_columns(_any_in(turns.State.READY, turns.State.RUNNING), _any_in(turns.State.HELD))
+    .where(ANY_TURN, t.conversation.in_(_IDS))
+    .group_by(t.conversation)
+)
+_QUEUED = select(i.conversation).where(i.state == inbox.State.WAITING, i.conversation.in_(_IDS))
+_HAS_UNSENT = select(exists().where(o.state == outbox.State.DUE, o.conversation == _ID, o.recipient == ""))
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +78,7 @@ class Totals:
 
 
 def find(conn: Connection, id: int) -> Conversation | None:
-    row = conn.execute(select(tables.conversations).where(c.id == id)).first()
+    row = conn.execute(_FIND, {"id": id}).first()
     return conversations.load(row) if row else None
 
 
@@ -61,50 +106,38 @@ def latest(
 
 def above(conn: Connection, ids: Collection[int], tier: Tier) -> set[int]:
     """Those whose log holds something, from any era, that is not for that tier."""
-    higher = [e.body.contains(f'"audience":{audience:d},') for audience in Tier if audience > tier]
-    if not (higher and ids):
-        return set()
-    return set(
-        conn.scalars(select(c.id).where(c.id.in_(ids), exists().where(e.conversation == c.id, or_(*higher))))
-    )
+    return set(conn.scalars(_above(tier), {"ids": list(ids)})) if ids and tier < Tier.OWNER else set()
+
+
+@cache
+def _above(tier: Tier) -> Select[Any]:
+    higher = (e.body.contains(f'"audience":{audience:d},') for audience in Tier if audience > tier)
+    return select(c.id).where(c.id.in_(_IDS), exists().where(e.conversation == c.id, or_(*higher)))
 
 
 def totals(conn: Connection, ids: Collection[int]) -> dict[int, Totals]:
-    running, held = (
-        func.max(case((t.state.in_(states), 1), else_=0))
-        for states in ([turns.State.READY, turns.State.RUNNING], [turns.State.HELD])
-    )
-    query = select(t.conversation, func.count(), func.sum(t.dollars), func.sum(_TOKENS), running, held)
-    rows = conn.execute(query.where(_ANY_TURN, t.conversation.in_(ids)).group_by(t.conversation))
     return {
-        id: Totals(n, cost, int(tokens), bool(runs), bool(waits)) for id, n, cost, tokens, runs, waits in rows
+        id: Totals(count, dollars, int(tokens), bool(running), bool(held))
+        for id, count, dollars, tokens, running, held in conn.execute(_TOTALS, {"ids": list(ids)})
     }
 
 
 def queued(conn: Connection, ids: Collection[int]) -> set[int]:
-    return set(
-        conn.scalars(select(i.conversation).where(i.state == inbox.State.WAITING, i.conversation.in_(ids)))
-    )
+    return set(conn.scalars(_QUEUED, {"ids": list(ids)}))
 
 
 def turns_from(conn: Connection, conversation: int, first: int, most: int) -> Sequence[TurnRow]:
     """Those that have begun. They begin and end in the order of their ids."""
-    begun = t.state.in_([turns.State.RUNNING, turns.State.HELD, turns.State.ENDED])
-    return conn.execute(
-        _TURNS.where(begun, t.conversation == conversation, first <= _TURN_ORDER).limit(most)
-    ).all()
+    return conn.execute(_TURNS_FROM, {"id": conversation, "first": first, "most": most}).all()
 
 
 def request_of(conn: Connection, conversation: int, turn: int) -> Sequence[TurnRow]:
     """All turns of that turn's request."""
-    request = conn.scalar(select(t.request).where(t.id == turn))
-    return conn.execute(_TURNS.where(_ANY_TURN, t.conversation == conversation, t.request == request)).all()
+    return conn.execute(_REQUEST_OF, {"id": conversation, "turn": turn}).all()
 
 
 def has_unsent(conn: Connection, conversation: int) -> bool:
-    o = outbox.c
-    unsent = (o.state == outbox.State.DUE, o.conversation == conversation, o.recipient == "")
-    return bool(conn.scalar(select(exists().where(*unsent))))
+    return bool(conn.scalar(_HAS_UNSENT, {"id": conversation}))
 
 
 def waiting_under(conn: Connection, prefix: str) -> int:

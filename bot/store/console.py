@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from secrets import token_hex
 
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import Connection, bindparam, exists, select
 
-from bot.store import audit, spend
+from bot.store import audit
 from bot.store.tables import console_sessions as table
 from bot.store.tokens import digest
 
@@ -13,6 +13,10 @@ LINK_SECONDS = 10 * 60
 SESSION_SECONDS = 12 * 3600
 LOOK_SECONDS = 15 * 60
 c = table.c
+_VALID = (c.digest == bindparam("digest_")) & (c.expires_at > bindparam("now"))
+_INVITED = select(c.person).where(_VALID, c.is_link)
+_USE_LINK = table.delete().where(_VALID, c.is_link).returning(c.person)
+_SESSION = select(c.person, c.looking_since).where(_VALID, ~c.is_link)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +24,6 @@ class Session:
     person: str
     looking_since: float | None
     """When an owner's look at everything began, while it lasts."""
-
-
-def _valid(secret: str, now: float, *, is_link: bool) -> tuple[ColumnElement[bool], ...]:
-    return c.digest == digest(secret), c.is_link == is_link, c.expires_at > now
 
 
 def _add(conn: Connection, person: str, expires_at: float, *, is_link: bool) -> str:
@@ -40,20 +40,18 @@ def new_link(conn: Connection, person: str, now: float) -> str:
 
 
 def invited(conn: Connection, link: str, now: float) -> str | None:
-    person: str | None = conn.scalar(select(c.person).where(*_valid(link, now, is_link=True)))
+    person: str | None = conn.scalar(_INVITED, {"digest_": digest(link), "now": now})
     return person
 
 
 def sign_in(conn: Connection, link: str, now: float) -> str | None:
     """Use the link up, and return the secret of a new session."""
-    person = conn.scalar(table.delete().where(*_valid(link, now, is_link=True)).returning(c.person))
+    person = conn.scalar(_USE_LINK, {"digest_": digest(link), "now": now})
     return _add(conn, person, now + SESSION_SECONDS, is_link=False) if person else None
 
 
 def session(conn: Connection, secret: str, now: float) -> Session | None:
-    if row := conn.execute(
-        select(c.person, c.looking_since).where(*_valid(secret, now, is_link=False))
-    ).first():
+    if row := conn.execute(_SESSION, {"digest_": digest(secret), "now": now}).first():
         person, since = row
         return Session(person, since if since and now < since + LOOK_SECONDS else None)
     return None
@@ -86,8 +84,3 @@ def record_opening(conn: Connection, person: str, conversation: int, since: floa
 
 def knows(conn: Connection, person: str) -> bool:
     return bool(conn.scalar(select(exists().where(c.person == person))))
-
-
-def erase_person(conn: Connection, person: str) -> None:
-    sign_out_everywhere(conn, person)
-    spend.forget_sums(conn)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, func, select
 
 from bot.store import turns
+from bot.store.browsing import TOKENS
 from bot.store.tables import spend_days as table
 
 DAY = 24 * 3600
@@ -54,8 +55,7 @@ def sum_day(conn: Connection, day: int, today: int) -> list[Part]:
     if not unsummed(conn, range(day, day + 1)):
         return []
     within = (t.began_at >= day * DAY, t.began_at < (day + 1) * DAY)
-    tokens = t.input_tokens + t.output_tokens + t.cache_read_tokens + t.cache_write_tokens
-    query = select(t.payer, t.model, func.sum(t.dollars), func.count(), func.sum(tokens), func.max(t.id))
+    query = select(t.payer, t.model, func.sum(t.dollars), func.count(), func.sum(TOKENS), func.max(t.id))
     rows = conn.execute(query.where(*within).group_by(t.payer, t.model))
     parts = [Part(payer, day, model, _sum(*sums)) for payer, model, *sums in rows]
     going = conn.scalars(select(t.began_at).where(t.state.in_([turns.State.READY, turns.State.RUNNING])))

@@ -1,4 +1,4 @@
-"""What probes and metrics ask of the database."""
+"""What probes, metrics and the health page ask of the database."""
 
 from dataclasses import dataclass
 
@@ -33,4 +33,8 @@ def probe(conn: Connection, now: float) -> Backlog:
     """It writes, since a full disk or a read-only server still answers reads."""
     conn.execute(cursors.delete().where(cursors.c.key == _PROBE))
     conn.execute(cursors.insert(), {"key": _PROBE, "at": now})
+    return backlog(conn)
+
+
+def backlog(conn: Connection) -> Backlog:
     return Backlog(*conn.execute(_COUNTS).one())

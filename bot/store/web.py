@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from secrets import token_hex
 from typing import Any
 
-from sqlalchemy import Connection, Select, exists, func, or_, select
+from sqlalchemy import Connection, Select, bindparam, exists, literal, or_, select
 
 from bot.domain.chat import Post
 from bot.domain.events import TurnEnded
@@ -19,12 +19,27 @@ from bot.store.tables import api_places as places
 from bot.store.tables import api_posts as posts
 from bot.store.tables import api_receipts as receipts
 from bot.store.tables import api_tokens as tokens
+from bot.store.tables.base import Id
 
 PLATFORM = "api"
 NO_PLACE = f"{PLATFORM}:"
 """Where only the platform matters, as when a tier is looked up."""
 RECEIPT_SECONDS = 24 * 3600
 _POST = Json[Post](Post)
+
+a, p, r, t = answers.c, posts.c, receipts.c, turns.c
+_ID = bindparam("id", type_=Id)
+_PLACE_OF = select(places.c.place).where(places.c.person == bindparam("person"))
+_PERSON_AT = select(places.c.person).where(places.c.place == bindparam("place"))
+_BEGUN = t.state.in_([literal(state.value) for state in turns.State if state is not turns.State.READY])
+# The addition keeps SQLite on the conversation's own index.
+_LAST_TURN = select(t.id, t.state).where(_BEGUN, t.conversation == _ID).order_by((t.id + 0).desc()).limit(1)
+_POSTS = select(p.id, p.key, p.at, p.turn, p.seq, p.post).where(p.conversation == _ID).order_by(p.id)
+_POSTS_AFTER = _POSTS.where(p.id > bindparam("after")).limit(bindparam("most"))
+_POSTS_SINCE = _POSTS.where(p.at >= bindparam("at")).limit(bindparam("most"))
+_FIRST_VERSION = _POSTS.where(p.key == bindparam("key")).limit(1)
+_ANSWER = select(a.text, a.call).where(a.conversation == _ID, a.turn == bindparam("turn"))
+_ADD_POST, _ADD_ANSWER = posts.insert(), answers.insert()
 
 
 def topic(conversation: int) -> str:
@@ -34,7 +49,7 @@ def topic(conversation: int) -> str:
 
 def place_of(conn: Connection, person: str) -> str:
     """Random, since the audit trail keeps a place for good and must be able to forget a person."""
-    place: str | None = conn.scalar(select(places.c.place).where(places.c.person == person))
+    place: str | None = conn.scalar(_PLACE_OF, {"person": person})
     if not place:
         place = f"{PLATFORM}:{token_hex(8)}"
         conn.execute(places.insert(), {"person": person, "place": place})
@@ -42,7 +57,7 @@ def place_of(conn: Connection, person: str) -> str:
 
 
 def person_at(conn: Connection, place: str) -> str | None:
-    return conn.scalars(select(places.c.person).where(places.c.place == place)).first()
+    return conn.scalars(_PERSON_AT, {"place": place}).first()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,37 +75,31 @@ class Posted:
     """None for a deletion."""
 
 
-p, t = posts.c, turns.c
-_POSTS = select(p.id, p.key, p.at, p.turn, p.seq, p.post)
-
-
 def add_post(conn: Connection, conversation: int, key: str, post: Post | None, now: float) -> None:
-    begun = t.state.in_([turns.State.RUNNING, turns.State.HELD, turns.State.ENDED])
-    turn = conn.scalar(select(func.max(t.id + 0)).where(begun, t.conversation == conversation)) or 0
-    running = conn.scalar(select(t.state).where(t.id == turn)) == turns.State.RUNNING
-    seq = log.end(conn, conversation) if running else None
+    turn, state = conn.execute(_LAST_TURN, {"id": conversation}).first() or (0, None)
+    seq = log.end(conn, conversation) if state == turns.State.RUNNING else None
     values = {"key": key, "at": now, "turn": turn, "seq": seq, "post": post and _POST.dump(post)}
-    conn.execute(posts.insert(), {"conversation": conversation, **values})
+    conn.execute(_ADD_POST, {"conversation": conversation, **values})
     emit(conn, Notice(topic(conversation)))
 
 
-def _posted(conn: Connection, conversation: int, query: Select[*tuple[Any, ...]]) -> list[Posted]:
-    rows = conn.execute(query.where(p.conversation == conversation).order_by(p.id))
+def _posted(conn: Connection, query: Select[*tuple[Any, ...]], **values: object) -> list[Posted]:
+    rows = conn.execute(query, values)
     return [
         Posted(id, key, at, turn, seq, post and _POST.load(post)) for id, key, at, turn, seq, post in rows
     ]
 
 
 def posts_after(conn: Connection, conversation: int, id: int, most: int) -> list[Posted]:
-    return _posted(conn, conversation, _POSTS.where(p.id > id).limit(most))
+    return _posted(conn, _POSTS_AFTER, id=conversation, after=id, most=most)
 
 
 def posts_since(conn: Connection, conversation: int, at: float, most: int) -> list[Posted]:
-    return _posted(conn, conversation, _POSTS.where(p.at >= at).limit(most))
+    return _posted(conn, _POSTS_SINCE, id=conversation, at=at, most=most)
 
 
 def first_version(conn: Connection, conversation: int, key: str) -> Posted | None:
-    return next(iter(_posted(conn, conversation, _POSTS.where(p.key == key).limit(1))), None)
+    return next(iter(_posted(conn, _FIRST_VERSION, id=conversation, key=key)), None)
 
 
 def has_shown(conn: Connection, conversation: int, button: str) -> bool:
@@ -99,16 +108,15 @@ def has_shown(conn: Connection, conversation: int, button: str) -> bool:
 
 
 def keep_answer(conn: Connection, ended: TurnEnded, now: float) -> None:
-    """The log has no notices, and a post does not say whose it is."""
+    """For the caller who waits. The log lacks the notices that end a turn, and a post names no request."""
     turn, call = ended.turn, ended.turn.bounds.call
     values = {"at": now, "text": ended.text, "call": call and call.id}
-    conn.execute(answers.insert(), {"conversation": turn.conversation, "turn": turn.id, **values})
+    conn.execute(_ADD_ANSWER, {"conversation": turn.conversation, "turn": turn.id, **values})
 
 
 def answer_of(conn: Connection, conversation: int, turn: int) -> tuple[str, str | None]:
     """How the turn ended, in words, and the call's id if its request was a tool call."""
-    which = (answers.c.conversation == conversation, answers.c.turn == turn)
-    row = conn.execute(select(answers.c.text, answers.c.call).where(*which)).first()
+    row = conn.execute(_ANSWER, {"id": conversation, "turn": turn}).first()
     return (row.text, row.call) if row else ("", None)
 
 
@@ -117,9 +125,6 @@ class Receipt:
     digest: str
     """Of the request."""
     result: str
-
-
-r = receipts.c
 
 
 def receipt(conn: Connection, caller: str, key: str, now: float) -> Receipt | None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil
 
-from fastapi import HTTPException, Request
+from fastapi import Depends, HTTPException, Request
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -15,7 +15,7 @@ MOST_OPEN = 50
 
 @dataclass(frozen=True)
 class BodyLimit:
-    """Starlette's own answers in plain text, and does not name the limit."""
+    """In place of Starlette's, whose refusal is plain text and does not name the limit."""
 
     app: ASGIApp
     most: int
@@ -63,8 +63,12 @@ def count(request: Request, caller: str | None = None) -> None:
     request.app.state.rate_limit.count(caller or (request.client.host if request.client else ""))
 
 
-async def by_address(request: Request) -> None:
+async def _by_address(request: Request) -> None:
     count(request)
+
+
+BY_ADDRESS = Depends(_by_address)
+"""For a route that has no person to count a request for."""
 
 
 @contextmanager

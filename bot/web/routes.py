@@ -1,10 +1,9 @@
 """Every route, and what is true of them all."""
 
 from collections import Counter
-from collections.abc import Callable
 from importlib.metadata import version
 
-from fastapi import APIRouter, Depends, FastAPI, Request, params
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse, Response
 from starlette.requests import ClientDisconnect
@@ -15,15 +14,6 @@ from bot.conversations.services import Services
 from bot.store.database import StoreUnavailable
 from bot.web import api, console, limits, operations, sign_in, webhooks
 
-BY_ADDRESS = [Depends(limits.by_address)]
-ROUTERS: tuple[tuple[Callable[[Services], APIRouter], list[params.Depends]], ...] = (
-    (api.router, []),
-    (console.router, []),
-    (operations.router, []),
-    (webhooks.router, BY_ADDRESS),
-    (sign_in.router, BY_ADDRESS),
-)
-"""Each with the rate limit that it does not apply itself."""
 MOST_MISTAKES = 5
 
 
@@ -47,8 +37,11 @@ def build(services: Services, settings: HttpSettings) -> FastAPI:
     app.add_middleware(limits.BodyLimit, settings.body_bytes)
     app.state.services, app.state.open_requests = services, Counter()
     app.state.rate_limit = limits.RateLimit(settings.requests_per_minute, services.now)
-    for router, limit in ROUTERS:
-        app.include_router(router(services), dependencies=limit)
+    app.include_router(api.router())  # These two count each request for its person.
+    app.include_router(console.router())
+    app.include_router(operations.router(services))
+    app.include_router(webhooks.router(services), dependencies=[limits.BY_ADDRESS])
+    app.include_router(sign_in.router(services), dependencies=[limits.BY_ADDRESS])
     app.add_route("/", _home, include_in_schema=False)
     return app
 

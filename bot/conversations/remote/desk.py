@@ -1,9 +1,9 @@
 """One person's way in. They see what they could see in chat, and anything else looks missing."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import Connection
 
@@ -16,6 +16,8 @@ from bot.store.conversations import Conversation
 
 if TYPE_CHECKING:  # The command line lists conversations without loading the engine.
     from bot.conversations.services import Services
+
+T = TypeVar("T")
 
 LOOK_UP_SECONDS = 10
 BEFORE = r"[0-9]{1,12}(\.[0-9]{1,20})?_[0-9]{1,18}"
@@ -35,8 +37,8 @@ class Desk:
     """An owner then reads every conversation. Whoever sets it records that in the audit trail."""
 
     @staticmethod
-    async def of(services: "Services", person: str) -> "Desk":
-        """With their tier as it is now."""
+    async def of(services: "Services", person: str, place: str) -> "Desk":
+        """With their tier as it is now. `place` is from `web.place_of`."""
         try:
             async with asyncio.timeout(LOOK_UP_SECONDS):
                 speaker = await services.people.speaker(person, web.NO_PLACE)
@@ -46,11 +48,11 @@ class Desk:
             raise Refusal(Why.FORBIDDEN, words.BLOCKED)
         if not speaker.looked_up:  # The config's tier alone would outlive a closed account.
             raise Refusal(Why.UNAVAILABLE, words.NOT_LOOKED_UP)
-        return Desk(services, speaker, await services.db.attempt(web.place_of, person))
+        return Desk(services, speaker, place)
 
     async def again(self) -> "Desk":
         """For whatever outlasts a request."""
-        return replace(await Desk.of(self.services, self.person), overseeing=self.overseeing)
+        return replace(await Desk.of(self.services, self.person, self.place), overseeing=self.overseeing)
 
     @property
     def person(self) -> str:
@@ -73,11 +75,22 @@ class Desk:
             and not await self.services.db.attempt(browsing.above, [conversation.id], self.speaker.tier)
         )
 
+    async def read(self, id: int, work: Callable[[Connection, Conversation], T]) -> T:
+        """From a conversation that they see. The check shares the transaction, so it covers all of it."""
+
+        def within_tier(conn: Connection) -> tuple[str, T] | None:
+            found = browsing.find(conn, id)
+            if not found or browsing.above(conn, [id], self.speaker.tier):
+                return None
+            return found.place, work(conn, found)
+
+        match await self.services.db.attempt(within_tier):
+            case place, result if self._sees_all or await self.can_read(place):
+                return result
+        raise Refusal(Why.MISSING, words.missing("conversation"))
+
     async def conversation(self, id: int) -> Conversation:
-        found = await self.services.db.attempt(browsing.find, id)
-        if not (found and await self.sees(found)):
-            raise Refusal(Why.MISSING, words.missing("conversation"))
-        return found
+        return await self.read(id, lambda _conn, found: found)
 
     async def own(self, id: int) -> Conversation:
         if (conversation := await self.conversation(id)).place != self.place:
@@ -85,7 +98,7 @@ class Desk:
         return conversation
 
     async def described(self, id: int) -> views.Conversation:
-        return (await self.services.db.attempt(describe, [await self.conversation(id)]))[0]
+        return await self.read(id, lambda conn, found: describe(conn, [found])[0])
 
     async def with_key(self, key: str) -> Conversation | None:
         """Their own. It is refused, rather than missing, if they have lost the tier to see it."""

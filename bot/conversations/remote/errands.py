@@ -12,6 +12,7 @@ from bot.conversations.remote.desk import Desk
 from bot.conversations.remote.once import Sent
 from bot.conversations.remote.refusal import Refusal
 from bot.conversations.services import Services
+from bot.store import web
 
 
 class Errand(BaseModel):
@@ -31,8 +32,10 @@ class Answer(BaseModel):
 async def prepare(services: Services, pressed: Pressed) -> Act:
     """A call starts in the commit that takes the click, so one that was withdrawn starts nothing."""
     errand = Errand.model_validate_json(pressed.click.text)
+    person = pressed.speaker.person
+    place = await services.db.attempt(web.place_of, person)
     try:
-        answer = await _work(await Desk.of(services, pressed.speaker.person), errand)
+        answer = await _work(await Desk.of(services, person, place), errand)
     except Refusal as refusal:
         refused = Answer(refusal=str(refusal)).model_dump_json()
         return lambda _: refused

@@ -66,10 +66,7 @@ async def until(
 
 
 async def events(desk: Desk, id: int, after: str, most: int) -> views.Events:
-    """Checked after the reading, so that the check covers all that was read."""
-    found = await desk.services.db.attempt(timeline.read, id, after, most)
-    await desk.conversation(id)
-    return found
+    return await desk.read(id, lambda conn, _: timeline.read(conn, id, after, most))
 
 
 async def follow(
@@ -101,7 +98,6 @@ async def wait(
         return not seen or seen.state in ("ended", "parked") or (seen.state == "held" and not past_cards)
 
     services = desk.services
-    await desk.conversation(id)
     seen = await until(
         services,
         web.topic(id),
@@ -109,10 +105,10 @@ async def wait(
         done,
         seconds,
     )
+    # Checked last, since they may have lost their rights while they waited.
+    await (await desk.again() if seconds else desk).conversation(id)
     if not seen:
         raise Refusal(Why.MISSING, words.missing("message"))
-    if seconds:
-        await (await desk.again()).conversation(id)
     return seen
 
 
@@ -128,17 +124,11 @@ def progress(conn: Connection, person: str, id: int, message: int) -> views.Prog
     if not (logged := log.made_from(conn, id, [message])):
         return _without_a_turn(conn, id, item)
     request = browsing.request_of(conn, id, logged[0].turn)
-    last, so_far = (
-        request[-1],
-        views.Progress(
-            conversation=id, message=message, state="running", dollars=sum(t.dollars for t in request)
-        ),
-    )
+    last, dollars = request[-1], sum(turn.dollars for turn in request)
+    so_far = views.Progress(conversation=id, message=message, state="running", dollars=dollars)
     if last.state == turns.State.HELD:
-        card = next(
-            views.Approval.of(action) for action in actions.pending(conn, id) if action.turn == last.id
-        )
-        return so_far.model_copy(update={"state": "held", "approval": card})
+        cards = (views.Approval.of(action) for action in actions.pending(conn, id) if action.turn == last.id)
+        return so_far.model_copy(update={"state": "held", "approval": next(cards, None)})
     if last.state != turns.State.ENDED:
         return so_far
     ending = Ending.DROPPED if last.outcome in (None, Ending.HELD) else Ending(last.outcome)

@@ -27,6 +27,7 @@ _LOG, _TURNS, _POSTS = range(3)
 
 class _Found(NamedTuple):
     order: tuple[int, float]
+    """The turn, and the position in its log."""
     source: int
     read_to: int
     event: views.Event
@@ -47,6 +48,11 @@ def read(conn: Connection, conversation: int, after: str, most: int) -> views.Ev
         after = ".".join(map(str, index))
         events.append(event.model_copy(update={"index": after}))
     return views.Events(events=events, index=after, more=len(found) > most)
+
+
+def index_after(turn: int, seq: int, post: int) -> str:
+    """For reading on from the end of that turn, from that log entry, and after that post."""
+    return f"{seq}.{2 * turn + 1}.{post}"
 
 
 def _logged(row: log.Logged) -> _Found:
@@ -87,7 +93,7 @@ def _call(call: ToolCall) -> views.Call:
 
 
 def _turns(conn: Connection, conversation: int, read_to: int, most: int) -> Iterator[_Found]:
-    """Turn 7 starts at 14 and ends at 15."""
+    """Each turn has two positions in the index: turn 7 starts at 14, and ends at 15."""
     rows = browsing.turns_from(conn, conversation, (read_to + 1) // 2, most)
     cards = _cards(conn, conversation, rows)
     for row in rows:

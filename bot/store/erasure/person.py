@@ -21,11 +21,13 @@ from bot.store import (
     outbox,
     plugin_values,
     schedules,
+    spend,
     tables,
     turns,
     web,
 )
 from bot.store.audit import Kind
+from bot.store.browsing import ANY_TURN
 from bot.store.erasure import parts, remembered
 from bot.store.erasure.conversation import wipe
 from bot.store.memory.entries import forget_schedule
@@ -168,7 +170,7 @@ def _from_log(conn: Connection, id: int, traces: Traces, data_dir: Path) -> Remo
 
 
 def _turns_of(conversation: int) -> tuple[ColumnElement[bool], ...]:
-    return t.state.in_(turns.State), t.conversation == conversation  # The first is for the index.
+    return ANY_TURN, t.conversation == conversation
 
 
 def _without(entry: Entry, traces: Traces, *, in_their_turn: bool) -> Entry:
@@ -217,8 +219,10 @@ def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
     for schedule in schedules.erase_person(conn, person):
         forget_schedule(conn, schedule)
     remembered.delete(conn, m.author == person)
-    for part in (accounts, console, plugin_values, web):
+    for part in (accounts, plugin_values, web):
         part.erase_person(conn, person)
+    console.sign_out_everywhere(conn, person)
+    spend.forget_sums(conn)
     conn.execute(tables.spending.delete().where(tables.spending.c.payer == person))
     conn.execute(tables.grants.delete().where(_mentions(tables.grants, person)))
     conn.execute(

@@ -3,7 +3,6 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from bot.conversations.services import Services
 from bot.web.api import approvals, conversations, schedules, tools
 
 
@@ -17,7 +16,7 @@ PROBLEMS: dict[int | str, dict[str, object]] = {
 }
 
 
-def router(_services: Services) -> APIRouter:
+def router() -> APIRouter:
     v1 = APIRouter(prefix="/v1", responses=PROBLEMS)
     for part in (conversations, approvals, tools, schedules):
         v1.include_router(part.router)

@@ -2,7 +2,8 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from bot.conversations.remote import approving, views
-from bot.web.api.caller import Body, Caller, Hex
+from bot.web.api.caller import Body, Caller
+from bot.web.shapes import Hex
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
 

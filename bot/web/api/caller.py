@@ -3,36 +3,46 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated
 
-from fastapi import Depends, Header, HTTPException, Path, Request, Response
+from fastapi import Depends, Header, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Connection
 
 from bot.conversations.remote import following, views
 from bot.conversations.remote.desk import KEY, Desk
 from bot.conversations.remote.once import Sent
 from bot.conversations.remote.refusal import Refusal, Why
 from bot.conversations.services import Services
-from bot.store import tokens
+from bot.store import tokens, web
 from bot.web import limits
+from bot.web.shapes import shaped
 
 LONGEST_WAIT = 300
-LARGEST_ID = 2**53
 NO_TOKEN = "Send a valid token as `Authorization: Bearer TOKEN`. `threadhand token create` makes one."
 _BEARER = HTTPBearer(auto_error=False, description="From `threadhand token create`.")
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 
 
-async def _person(services: Services, given: HTTPAuthorizationCredentials | None) -> str | None:
-    return await services.db.attempt(tokens.use, given.credentials, services.now()) if given else None
+async def _holder_of(
+    services: Services, given: HTTPAuthorizationCredentials | None
+) -> tuple[str, str] | None:
+    """The token's person, and their place."""
+
+    def read(conn: Connection, secret: str, now: float) -> tuple[str, str] | None:
+        person = tokens.use(conn, secret, now)
+        return (person, web.place_of(conn, person)) if person else None
+
+    return await services.db.attempt(read, given.credentials, services.now()) if given else None
 
 
 async def _caller(request: Request, given: Credentials) -> Desk:
     services = request.app.state.services
-    person = await _person(services, given)
-    limits.count(request, person)
-    if not person:
+    if not (holder := await _holder_of(services, given)):
+        limits.count(request)
         raise HTTPException(401, NO_TOKEN, {"WWW-Authenticate": "Bearer"})
-    return await Desk.of(services, person)
+    person, place = holder
+    limits.count(request, person)
+    return await Desk.of(services, person, place)
 
 
 Caller = Annotated[Desk, Depends(_caller)]
@@ -49,7 +59,7 @@ LASTING = Depends(_lasting)
 
 async def _renewal(desk: Caller, given: Credentials) -> Callable[[], Awaitable[Desk]]:
     async def renew() -> Desk:
-        if not await _person(desk.services, given):
+        if not await _holder_of(desk.services, given):
             raise Refusal(Why.FORBIDDEN, NO_TOKEN)
         return await desk.again()
 
@@ -60,12 +70,6 @@ Renewal = Annotated[Callable[[], Awaitable[Desk]], Depends(_renewal)]
 """For a request that lasts, during which the token may be revoked."""
 
 
-def shaped(pattern: str) -> str:
-    return f"^{pattern}$"
-
-
-Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
-Hex = Annotated[str, Path(pattern=shaped("[0-9a-f]{1,64}"))]
 Key = Annotated[str, Field(pattern=shaped(KEY))]
 IdempotencyKey = Annotated[
     str | None,

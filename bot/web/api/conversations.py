@@ -1,13 +1,13 @@
 from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field, model_validator
 from sse_starlette import ServerSentEvent
 
 from bot.conversations.arriving.reading import LONGEST_CONTEXT
 from bot.conversations.remote import following, products, sending, timeline, views
-from bot.conversations.remote.desk import BEFORE, KEY, Desk
+from bot.conversations.remote.desk import KEY, Desk
 from bot.domain.bounds import Bounds
 from bot.domain.people import Trust
 from bot.web import downloads, streams
@@ -17,20 +17,14 @@ from bot.web.api.caller import (
     UNFINISHED,
     Body,
     Caller,
-    Hex,
-    Id,
     IdempotencyKey,
     Key,
     Renewal,
     Waiting,
     outcome,
-    shaped,
 )
+from bot.web.shapes import LONGEST_TEXT, Before, Hex, Id, Index, LastEventId, Place, shaped
 
-LONGEST_TEXT = 100_000
-Index = Annotated[
-    str, Query(pattern=shaped(timeline.INDEX), description="The `index` of the last event read.")
-]
 _A_FILE: dict[int | str, dict[str, object]] = {200: {"content": {downloads.TYPE: {}}}}
 
 router = APIRouter(tags=["conversations"])
@@ -96,8 +90,8 @@ async def start_conversation(
 async def list_conversations(
     desk: Caller,
     limit: Annotated[int, Query(ge=1, le=100)] = 25,
-    before: Annotated[str | None, Query(pattern=shaped(BEFORE))] = None,
-    place: Annotated[str | None, Query(pattern=shaped(KEY), description="Such as `slack:C01`.")] = None,
+    before: Before = None,
+    place: Place = None,
     key: Annotated[str | None, Query(pattern=shaped(KEY), description="Only yours with this key.")] = None,
 ) -> views.Page:
     """Your own, and those that you can read in chat. The most recently active come first."""
@@ -158,7 +152,7 @@ async def stream_events(
     renew: Renewal,
     id: Id,
     after: Index = timeline.START,
-    last_event_id: Annotated[str | None, Header(pattern=shaped(timeline.INDEX))] = None,
+    last_event_id: LastEventId = None,
 ) -> Response:
     """The same events as server-sent events, with `index` as the id. It stays open for new ones."""
     await desk.conversation(id)
@@ -173,7 +167,7 @@ async def stream_events(
 @router.get("/conversations/{id}/artifacts")
 async def list_artifacts(desk: Caller, id: Id) -> list[views.Artifact]:
     """The files and links that its turns have produced since it last started afresh."""
-    return await products.listed(desk, id)
+    return await desk.read(id, products.listed)
 
 
 @router.get("/conversations/{id}/artifacts/{artifact}", response_class=Response, responses=_A_FILE)

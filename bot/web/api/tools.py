@@ -6,7 +6,8 @@ from pydantic import Field
 
 from bot.conversations.remote import calling, views
 from bot.conversations.remote.once import Once
-from bot.web.api.caller import LARGEST_ID, LASTING, UNFINISHED, Caller, IdempotencyKey, Key, Waiting, outcome
+from bot.web.api.caller import LASTING, UNFINISHED, Caller, IdempotencyKey, Key, Waiting, outcome
+from bot.web.shapes import LARGEST_ID
 
 router = APIRouter(prefix="/tools", tags=["tools"])
 

@@ -2,13 +2,12 @@
 
 from fastapi import APIRouter
 
-from bot.conversations.services import Services
 from bot.web.console import approvals, audit, conversations, health, playground, schedules, sessions, spend
 
 PARTS = (sessions, approvals, conversations, playground, schedules, spend, audit, health)
 
 
-def router(_services: Services) -> APIRouter:
+def router() -> APIRouter:
     console = APIRouter(include_in_schema=False)
     for part in PARTS:
         console.include_router(part.router)

@@ -12,8 +12,9 @@ from bot.domain.chat import FORM, Button, Post
 from bot.domain.voice.remote import missing
 from bot.store import actions, conversations
 from bot.store.actions import Action
-from bot.web.api.caller import Hex
-from bot.web.console.visit import Form, Visitor, by_script, pages, typed
+from bot.web.console.guards import pages
+from bot.web.console.visit import Form, Visitor, by_script, typed
+from bot.web.shapes import Hex
 
 MOST_CARDS = 25
 LONGEST_ANSWER = 4000

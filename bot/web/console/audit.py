@@ -16,8 +16,9 @@ from bot.store import audit, browsing, overview
 from bot.store.audit import Kind
 from bot.store.audit_reading import Filter
 from bot.store.spend import DAY
-from bot.web.api.caller import LARGEST_ID
-from bot.web.console.visit import Visitor, pages
+from bot.web.console.guards import pages
+from bot.web.console.visit import Visitor
+from bot.web.shapes import LARGEST_ID
 
 PER_PAGE = 50
 SPAN, ROWS_AT_ONCE, MOST_STEPS = 20_000, 100, 5

@@ -4,19 +4,20 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends, Header, Query, Response
+from fastapi import Depends, Query, Response
 from sqlalchemy import Connection
 from sse_starlette import ServerSentEvent
 
 from bot.conversations.remote import following, products, sending, timeline, views
-from bot.conversations.remote.desk import BEFORE, KEY, Desk
+from bot.conversations.remote.desk import Desk, describe
 from bot.store import actions, console, overview
+from bot.store.conversations import Conversation
 from bot.web import downloads, limits, streams
-from bot.web.api.caller import LARGEST_ID, Hex, Id, shaped
-from bot.web.api.conversations import Index
 from bot.web.console import places, trial
 from bot.web.console.approvals import Card
-from bot.web.console.visit import Visit, Visitor, pages
+from bot.web.console.guards import pages
+from bot.web.console.visit import Visit, Visitor
+from bot.web.shapes import LARGEST_ID, Before, Hex, Id, Index, LastEventId, Place, shaped
 
 PER_PAGE = 25
 TURNS_AT_ONCE = 15
@@ -28,8 +29,8 @@ router = pages()
 @router.get("/conversations")
 async def listing(
     visit: Visitor,
-    before: Annotated[str | None, Query(pattern=shaped(BEFORE))] = None,
-    place: Annotated[str | None, Query(pattern=shaped(KEY))] = None,
+    before: Before = None,
+    place: Place = None,
 ) -> Response:
     page, services = await visit.reader.page(PER_PAGE, before, place), visit.services
     return visit.page(
@@ -43,10 +44,10 @@ async def listing(
 
 
 async def _by_look(visit: Visit, id: int) -> bool:
-    """Whether only their look lets them see it, which is then recorded. Refuses if nothing does."""
-    conversation, services = await visit.reader.conversation(id), visit.services
-    if not visit.looking_since or await visit.desk.sees(conversation):
+    """Whether only their look lets them see it, which is then recorded."""
+    if not visit.looking_since or await visit.desk.sees(await visit.reader.conversation(id)):
         return False
+    services = visit.services
     await services.db.attempt(
         console.record_opening, visit.desk.person, id, visit.looking_since, services.now()
     )
@@ -57,7 +58,7 @@ async def _by_look(visit: Visit, id: int) -> bool:
 class _Window:
     index: str
     earlier: int | None
-    """The turn with which the window before it starts."""
+    """The first turn of the window before this one."""
 
 
 def _window(conn: Connection, id: int, turn: int | None) -> _Window:
@@ -67,7 +68,7 @@ def _window(conn: Connection, id: int, turn: int | None) -> _Window:
     if not before:
         return _Window(timeline.START, None)
     seq, post = overview.before_turn(conn, id, before[-1] + 1)
-    return _Window(f"{seq}.{2 * before[-1] + 1}.{post}", before[-TURNS_AT_ONCE:][0])
+    return _Window(timeline.index_after(before[-1], seq, post), before[-TURNS_AT_ONCE:][0])
 
 
 def _as_they_stand(events: Sequence[views.Event]) -> list[views.Event]:
@@ -77,19 +78,31 @@ def _as_they_stand(events: Sequence[views.Event]) -> list[views.Event]:
     )
 
 
-async def _state(visit: Visit, id: int) -> dict[str, Any]:
-    """What the parts round the timeline show. It is checked after the reading, so that all is covered."""
-    desk = visit.reader
-    pending = await desk.services.db.attempt(actions.pending, id)
-    artifacts, conversation = await products.listed(desk, id), await desk.described(id)
-    by_look = await _by_look(visit, id)
+@dataclass(frozen=True, slots=True)
+class _Surroundings:
+    """What a page shows round the timeline."""
+
+    conversation: views.Conversation
+    artifacts: list[views.Artifact]
+    pending: list[actions.Action]
+
+
+def _surroundings(conn: Connection, found: Conversation) -> _Surroundings:
+    [described] = describe(conn, [found])
+    # The HTTP channel has its cards among its posts.
+    pending = [] if described.key else actions.pending(conn, found.id)
+    return _Surroundings(described, products.listed(conn, found), pending)
+
+
+async def _state(visit: Visit, around: _Surroundings) -> dict[str, Any]:
+    """The values for the templates."""
+    desk, by_look = visit.reader, await _by_look(visit, around.conversation.id)
     return {
-        "conversation": conversation,
+        "conversation": around.conversation,
         "by_look": by_look,
-        "own": conversation.place == desk.place,
-        "artifacts": artifacts,
-        # The HTTP channel has its cards among its posts.
-        "cards": [Card.of(action, desk, may_press=not by_look) for action in pending if not conversation.key],
+        "own": around.conversation.place == desk.place,
+        "artifacts": around.artifacts,
+        "cards": [Card.of(action, desk, may_press=not by_look) for action in around.pending],
     }
 
 
@@ -100,18 +113,19 @@ async def conversation(
     turn: Annotated[int | None, Query(ge=1, le=LARGEST_ID)] = None,
     after: Annotated[str | None, Query(pattern=shaped(timeline.INDEX))] = None,
 ) -> Response:
-    window = await visit.services.db.attempt(_window, id, turn)
-    found = await following.events(visit.reader, id, after or window.index, MOST_EVENTS)
-    state = await _state(visit, id)
-    place = state["conversation"].place
+    def read(conn: Connection, conversation: Conversation) -> tuple[_Window, views.Events, _Surroundings]:
+        window = _Window(after, None) if after else _window(conn, id, turn)
+        return window, timeline.read(conn, id, window.index, MOST_EVENTS), _surroundings(conn, conversation)
+
+    window, found, around = await visit.reader.read(id, read)
     return visit.page(
         "conversation.html",
-        **state,
-        place=(await places.named(visit.services, [place]))[place],
-        trial=trial.bounds_of(state["conversation"].key),
+        **await _state(visit, around),
+        place=await places.name(visit.services, around.conversation.place),
+        trial=trial.bounds_of(around.conversation.key),
         events=_as_they_stand(found.events),
         index=found.index,
-        earlier=None if after else window.earlier,
+        earlier=window.earlier,
         live=not (found.more and (turn or after)),
     )
 
@@ -126,15 +140,15 @@ async def stream(
     visit: Visitor,
     id: Id,
     after: Index = timeline.START,
-    last_event_id: Annotated[str | None, Header(pattern=shaped(timeline.INDEX))] = None,
+    last_event_id: LastEventId = None,
 ) -> Response:
     """Fragments of the page. The session, the tier and any look are checked again before each batch."""
-    state = await _state(visit, id)
+    state = await _state(visit, await visit.reader.read(id, _surroundings))
 
     async def renew() -> Desk:
         nonlocal visit, state
         visit = await visit.again()
-        state = await _state(visit, id)
+        state = await _state(visit, await visit.reader.read(id, _surroundings))
         return visit.reader
 
     async def fragments() -> AsyncIterator[ServerSentEvent]:

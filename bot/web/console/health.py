@@ -5,8 +5,9 @@ from importlib.metadata import version
 from fastapi import Response
 
 from bot.domain.people import Tier
-from bot.store import overview
-from bot.web.console.visit import Visitor, pages
+from bot.store import vitals
+from bot.web.console.guards import pages
+from bot.web.console.visit import Visitor
 
 VERSION = version("threadhand")
 
@@ -23,7 +24,7 @@ async def health(visit: Visitor) -> Response:
             name: None if name in connections.online else "Not connected." for name in connections.channels
         },
         parts={name: problem() for name, problem in sorted(services.health.items())},
-        load=await services.db.attempt(overview.load),
+        backlog=await services.db.attempt(vitals.backlog),
         paused=services.budgets.paused,
         database="PostgreSQL" if services.db.shared else "SQLite",
         model=services.settings.model.name,

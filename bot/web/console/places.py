@@ -15,10 +15,10 @@ PATIENCE_SECONDS = 2
 
 async def named(services: Services, places: Iterable[str]) -> dict[str, str]:
     distinct = set(places)
-    return dict(zip(distinct, await asyncio.gather(*(_name(services, p) for p in distinct)), strict=True))
+    return dict(zip(distinct, await asyncio.gather(*(name(services, p) for p in distinct)), strict=True))
 
 
-async def _name(services: Services, place: str) -> str:
+async def name(services: Services, place: str) -> str:
     if platform_of(place) == web.PLATFORM:
         return "Console or API"
     try:

@@ -13,11 +13,11 @@ from bot.domain.people import Tier
 from bot.domain.voice import console as words
 from bot.store import web
 from bot.store.signals import Notice
-from bot.web.api.caller import Id
-from bot.web.api.conversations import LONGEST_TEXT
 from bot.web.console import trial
 from bot.web.console.approvals import LONGEST_ANSWER
-from bot.web.console.visit import Form, Visitor, pages, typed
+from bot.web.console.guards import pages
+from bot.web.console.visit import Form, Visitor, typed
+from bot.web.shapes import LONGEST_TEXT, Id
 
 RECENT = 5
 ECHO_SECONDS = 0.1

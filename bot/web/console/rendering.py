@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,6 +16,8 @@ from bot.domain.voice import schedules
 
 LONGEST_MARKDOWN = 20_000
 """Longer text is shown as it stands, since parsing it would hold up the event loop."""
+KEPT_TEXTS = 128
+"""Parsing is a large part of a page's cost, and pages and cards are shown again and again."""
 
 
 class _Markdown(MarkdownIt):
@@ -25,6 +28,7 @@ class _Markdown(MarkdownIt):
 _MARKDOWN = _Markdown("js-default", {"html": False, "breaks": True}).disable("image")
 
 
+@lru_cache(KEPT_TEXTS)
 def markdown(text: str) -> Markup:
     if len(text) > LONGEST_MARKDOWN:
         return Markup('<p class="plain">{}</p>').format(text)

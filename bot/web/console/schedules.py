@@ -10,8 +10,9 @@ from bot.domain.voice import console as words
 from bot.domain.voice.remote import missing
 from bot.schedules.changes import Change, Unchanged
 from bot.store import schedules
-from bot.web.api.caller import shaped
-from bot.web.console.visit import Form, Visitor, pages
+from bot.web.console.guards import pages
+from bot.web.console.visit import Form, Visitor
+from bot.web.shapes import shaped
 
 PER_PAGE = 25
 CHANGES = (Change.RUN, Change.TRIAL, Change.PAUSE, Change.RESUME)
@@ -29,7 +30,7 @@ async def listing(visit: Visitor, page: Annotated[int, Query(ge=1)] = 1) -> Resp
         else access.visible(services, visit.desk.speaker)
     )
     shown = found[(page - 1) * PER_PAGE : page * PER_PAGE]
-    runs = {schedule.id: await access.history(services, schedule) for schedule in shown}
+    runs = await services.db.attempt(lambda conn: {s.id: schedules.runs(conn, s.id) for s in shown})
     return visit.page(
         "schedules.html", schedules=shown, runs=runs, page=page, more=len(found) > page * PER_PAGE
     )

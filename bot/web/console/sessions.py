@@ -3,7 +3,7 @@
 from hashlib import sha256
 from importlib.resources import files
 
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from bot.conversations.remote.refusal import Refusal, Why
@@ -13,13 +13,13 @@ from bot.domain.voice.remote import missing
 from bot.store import console
 from bot.web import limits
 from bot.web.console import visit as visits
+from bot.web.console.guards import pages
 from bot.web.console.rendering import TEMPLATES
-from bot.web.console.visit import COOKIE, Form, Visitor, pages, typed
+from bot.web.console.visit import COOKIE, Form, Visitor, typed
 
 LONGEST_REASON = 200
 _TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _STATIC = {name: (files("bot.web.console") / "static" / name).read_bytes() for name in _TYPES}
-_BY_ADDRESS = [Depends(limits.by_address)]
 TEMPLATES.globals |= {
     "edition": sha256(b"".join(_STATIC.values())).hexdigest()[:12],
     "look_minutes": console.LOOK_SECONDS // 60,
@@ -37,7 +37,7 @@ async def static(name: str) -> Response:
     return Response(_STATIC[name], media_type=_TYPES[name], headers={"Cache-Control": "max-age=604800"})
 
 
-@router.get("/sign-in/{link}", dependencies=_BY_ADDRESS)
+@router.get("/sign-in/{link}", dependencies=[limits.BY_ADDRESS])
 async def invitation(request: Request, link: str) -> Response:
     """It changes nothing, since previews and scanners open links too."""
     services = visits.services_of(request)
@@ -46,21 +46,19 @@ async def invitation(request: Request, link: str) -> Response:
     return visits.public_page(request, "sign_in.html", person=person)
 
 
-@router.post("/sign-in/{link}", dependencies=_BY_ADDRESS)
+@router.post("/sign-in/{link}", dependencies=[limits.BY_ADDRESS])
 async def sign_in(request: Request, link: str) -> Response:
     services, root = visits.services_of(request), visits.root_of(request)
     if not (secret := await services.db.attempt(console.sign_in, link, services.now())):
         raise HTTPException(401, words.LINK_SPENT)
     await services.db.attempt(console.sign_out, visits.secret_of(request))
-    response, secure = (
-        RedirectResponse(f"{root}/approvals", 303),
-        visits.public_url(request).startswith("https:"),
-    )
+    response = RedirectResponse(f"{root}/approvals", 303)
+    secure = visits.public_url(request).startswith("https:")
     response.set_cookie(COOKIE, secret, console.SESSION_SECONDS, path=root, secure=secure, httponly=True)
     return response
 
 
-@router.post("/sign-out", dependencies=_BY_ADDRESS)
+@router.post("/sign-out", dependencies=[limits.BY_ADDRESS])
 async def sign_out(request: Request, form: Form) -> Response:
     """It looks nobody up, so it works while the chat platform is down."""
     visits.check_csrf(request, form)

@@ -13,7 +13,8 @@ from bot.domain.people import Tier
 from bot.domain.voice import console as words
 from bot.store import spend
 from bot.store.spend import DAY, Sum
-from bot.web.console.visit import Visitor, pages
+from bot.web.console.guards import pages
+from bot.web.console.visit import Visitor
 
 PERIODS = (7, 30, spend.MOST_DAYS)
 MOST_BARS = 10
@@ -61,12 +62,9 @@ async def charts(visit: Visitor, days: int = 30) -> Response:
     payer = None if speaker.tier >= Tier.ADMIN else services.policy.identity(speaker.person)
     today = int(services.now() // DAY)
     period = range(today - days + 1, today + 1)
-    # A transaction for each day, so that turns get at the store in between.
-    recent = [
-        p
-        for day in await db.attempt(spend.unsummed, period)
-        for p in await db.attempt(spend.sum_day, day, today)
-    ]
+    recent: list[spend.Part] = []
+    for day in await db.attempt(spend.unsummed, period):
+        recent += await db.attempt(spend.sum_day, day, today)  # One at a time, so that turns get in between.
     report = await db.attempt(spend.report, period, payer, recent)
     (payers, other_payers), (models, other_models) = _largest(report.payers), _largest(report.models)
     names = await db.attempt(spend.names, [total.last_turn for _, total in payers])

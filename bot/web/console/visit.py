@@ -1,15 +1,14 @@
-"""What all pages share: who is asking, the guards against other sites, and errors as pages."""
+"""Who is asking for a page, what they have typed, and the ways to answer them."""
 
 import hmac
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
 
-from fastapi import APIRouter, Depends, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from fastapi.routing import APIRoute
+from sqlalchemy import Connection
 from starlette.exceptions import HTTPException
 
 from bot.conversations.remote.desk import Desk
@@ -18,22 +17,12 @@ from bot.conversations.services import Services
 from bot.domain.people import Tier
 from bot.domain.text import storable
 from bot.domain.voice import console as words
-from bot.store import console
-from bot.store.database import StoreUnavailable
+from bot.store import console, web
 from bot.web import limits
 from bot.web.console.rendering import render
 
 PREFIX = "/console"
 COOKIE = "threadhand_session"
-HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Cache-Control": "no-store",
-    "Referrer-Policy": "same-origin",
-    "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Robots-Tag": "noindex",
-}
 
 
 def services_of(request: Request) -> Services:
@@ -76,9 +65,18 @@ def check_csrf(request: Request, form: Mapping[str, str]) -> None:
         raise Refusal(Why.FORBIDDEN, words.STALE_FORM)
 
 
-async def _session(request: Request) -> console.Session | None:
-    services = services_of(request)
-    return await services.db.attempt(console.session, secret_of(request), services.now())
+_SignedIn = tuple[console.Session, str]
+"""With the person's place."""
+
+
+async def _signed_in(request: Request) -> _SignedIn | None:
+    services, secret = services_of(request), secret_of(request)
+
+    def read(conn: Connection, now: float) -> _SignedIn | None:
+        session = console.session(conn, secret, now)
+        return (session, web.place_of(conn, session.person)) if session else None
+
+    return await services.db.attempt(read, services.now())
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,15 +87,15 @@ class Visit:
     looking_since: float | None
 
     @staticmethod
-    async def of(request: Request, session: console.Session | None) -> "Visit":
-        if not session:
-            raise Refusal(Why.FORBIDDEN, words.SIGNED_OUT)
-        desk = await Desk.of(services_of(request), session.person)
+    async def of(request: Request, session: console.Session, place: str) -> "Visit":
+        desk = await Desk.of(services_of(request), session.person, place)
         return Visit(request, desk, session.looking_since if desk.speaker.tier is Tier.OWNER else None)
 
     async def again(self) -> "Visit":
         """For a stream, during which the session, the tier or a look may end."""
-        return await Visit.of(self.request, await _session(self.request))
+        if not (signed_in := await _signed_in(self.request)):
+            raise Refusal(Why.FORBIDDEN, words.SIGNED_OUT)
+        return await Visit.of(self.request, *signed_in)
 
     @property
     def secret(self) -> str:
@@ -156,64 +154,16 @@ def typed(form: Mapping[str, str], name: str, longest: int, *, needed: bool = Tr
     return text
 
 
-async def _visit(request: Request, form: Form) -> Visit:
-    session = await _session(request)
-    limits.count(request, session.person if session else None)
-    if not session:
+async def _visit(request: Request) -> Visit:
+    if not (signed_in := await _signed_in(request)):
+        limits.count(request)
         raise HTTPException(401, words.SIGNED_OUT)
+    session, place = signed_in
+    limits.count(request, session.person)
     if request.method == "POST":
-        check_csrf(request, form)
-    visit = request.state.visit = await Visit.of(request, session)
+        check_csrf(request, await _form(request))
+    visit = request.state.visit = await Visit.of(request, session, place)
     return visit
 
 
 Visitor = Annotated[Visit, Depends(_visit)]
-
-
-def _from_elsewhere(request: Request) -> bool:
-    """Browsers send `Sec-Fetch-Site` only to secure origins, and `Origin` with every POST."""
-    headers = request.headers
-    if site := headers.get("sec-fetch-site"):
-        return site != "same-origin"
-    ours = (headers.get("host"), urlsplit(public_url(request)).netloc)
-    return "origin" in headers and headers["origin"].partition("://")[2] not in ours
-
-
-def _problem(request: Request, status: int, text: str, headers: Mapping[str, str] | None = None) -> Response:
-    template = "parts/problem.html" if by_script(request) else "problem.html"
-    visit = getattr(request.state, "visit", None)
-    return HTMLResponse(
-        render(template, root=root_of(request), visit=visit, status=status, text=text), status, headers
-    )
-
-
-class _Page(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def answer(request: Request) -> Response:
-            if request.method == "POST" and _from_elsewhere(request):
-                return _problem(request, 403, words.FROM_ELSEWHERE)
-            try:
-                return await handle(request)
-            except Refusal as refusal:
-                return _problem(request, refusal.why, str(refusal))
-            except HTTPException as error:
-                return _problem(request, error.status_code, error.detail, error.headers)
-            except RequestValidationError as error:
-                mistake = error.errors()[0]
-                return _problem(request, 422, f"{mistake['loc'][-1]}: {mistake['msg']}.")
-            except StoreUnavailable:
-                return _problem(request, 503, words.NO_DATABASE)
-
-        async def guarded(request: Request) -> Response:
-            response = await answer(request)
-            for name, value in HEADERS.items():
-                response.headers.setdefault(name, value)
-            return response
-
-        return guarded
-
-
-def pages() -> APIRouter:
-    return APIRouter(prefix=PREFIX, route_class=_Page)
