@@ -3,8 +3,9 @@ import asyncio
 import pytest
 
 from tests.fakes.model import Say, Stall
+from tests.fakes.platform import Break
 from tests.stories.web import Api
-from tests.stories.world import HOUR
+from tests.stories.world import HOUR, one_platform
 
 
 @pytest.mark.parametrize("platform", ["discord"])
@@ -53,3 +54,27 @@ async def test_a_standby_that_cannot_reach_discord_says_so_and_passes_on_its_wor
 
 async def unreachable(*_, **__):
     raise OSError("Network is unreachable")
+
+
+@one_platform
+async def test_a_replica_that_has_lost_slack_takes_no_turn_until_it_is_back(new_team, replica):
+    team, busy, later = new_team, new_team.thread(), new_team.thread()
+    first = await replica(limits={"running_turns": 1})
+    await busy.ask(team.ann, "Wait", (gate := busy.gate()).call, "Waited.")
+    await gate.reached()
+    lost = await replica()
+    team.fake.fail("connect", *[Break()] * 100)
+    await team.fake.drop_socket()
+    await lost.said("Cannot connect to Slack")
+
+    first.gets_the_events()
+    await later.ask(team.bob, "Hello", "Hello, Bob.")
+    await later.ask(team.bob, "!status")
+    await team.fake.until(lambda: later.texts)  # By now, both have heard of the message.
+    await lost.idle()
+    assert later.requests == []
+
+    team.fake.faults.clear()
+    await later.shows("Hello, Bob.")
+    gate.open()
+    await busy.shows("Waited.")

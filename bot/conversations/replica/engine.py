@@ -45,9 +45,16 @@ class Replica(Engine):
 
     def connected(self, platform: str) -> None:
         super().connected(platform)
-        self._member.poll()  # For the posts that it could not send before.
+        self._member.cut_off.discard(platform)
+        self._member.poll()  # For the work that it left while it was cut off.
         if election := self._elections.get(platform):
             election.connected()
+
+    def disconnected(self, platform: str) -> None:
+        super().disconnected(platform)
+        # A replica can work without a gateway, so there the election says whether it is cut off.
+        if platform not in self._elections:
+            self._member.cut_off.add(platform)
 
     def _on_lapse(self) -> None:
         """It may have been sent events that it never stored, and opened cards that nobody else heard of."""
