@@ -36,7 +36,7 @@ def _connect(base_url: str | None, key: str, timeout: httpx2.Timeout) -> Sdk:
         open_telemetry=False,
         http_client=anthropic.DefaultAioHttpClient(limits=LIMITS),
     )
-    return Sdk(client, anthropic.APIError, "v1/models")
+    return Sdk(client, anthropic.APIError, "v1/models", anthropic.Omit())
 
 
 def _body(endpoint: Endpoint, request: ModelRequest) -> Json:

@@ -26,6 +26,8 @@ class Sdk:
     error: type[Exception]
     """The base of what the client raises. It has a `response` if the server answered."""
     models_path: str
+    omit: object
+    """Its mark for a header that is to be left out."""
 
 
 class Reader(Protocol):

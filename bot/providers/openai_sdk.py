@@ -15,7 +15,7 @@ def connect(base_url: str | None, key: str, timeout: httpx2.Timeout) -> Sdk:
     client = openai.AsyncOpenAI(
         api_key=key, base_url=base_url, timeout=timeout, max_retries=0, http_client=http
     )
-    return Sdk(client, openai.APIError, "models")
+    return Sdk(client, openai.APIError, "models", openai.Omit())
 
 
 def efforts(level: Thinking) -> tuple[str, ...]:

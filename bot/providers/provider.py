@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from typing import Any
 
 import aiohttp
 import httpx2
@@ -14,7 +15,7 @@ from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Reply
 from bot.domain.model import Fault, ModelError, ModelRequest
 from bot.providers import faults, pictures, portable
-from bot.providers.api import Api, Json
+from bot.providers.api import Api, Json, Sdk
 from bot.providers.stream import read_events
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,13 @@ class Provider:
         self._sdk = api.connect(endpoint.base_url, key or "none", timeout)
         # Absolute, so that the SDK does not join and parse it again for every request.
         self._url = f"{str(self._sdk.client.base_url).rstrip('/')}/{api.path}"
+        # Whatever is not given here, the SDK deep-copies from its defaults for every request.
+        self._options: Any = {
+            "headers": _no_telemetry(self._sdk),
+            "max_retries": 0,
+            "timeout": timeout,
+            "params": {},
+        }
 
     @property
     def url(self) -> str:
@@ -85,7 +93,7 @@ class Provider:
         content = _encode(self._api.body(self.endpoint, pictures.latest(request)) | fields)
         try:
             response = await self._sdk.client.post(
-                self._url, cast_to=httpx2.Response, content=content, stream=True
+                self._url, cast_to=httpx2.Response, content=content, options=self._options, stream=True
             )
             try:
                 yield response
@@ -123,6 +131,17 @@ class Provider:
         """Some servers quote the key that they turn down."""
         message = error.message.replace(self._key, "[key]") if self._key else error.message
         return faults.ApiError(error.fault, error.status, message[:_DETAIL_LENGTH], error.retry_after)
+
+
+def _no_telemetry(sdk: Sdk) -> dict[str, object]:
+    """The SDK describes this machine in a dozen headers, and handling those is half the cost of a request."""
+    names = [
+        *sdk.client.default_headers,
+        "x-stainless-retry-count",
+        "x-stainless-read-timeout",
+        "x-stainless-timeout",
+    ]
+    return {name: sdk.omit for name in names if name.lower().startswith("x-stainless-")}
 
 
 def _encode(body: Json) -> bytes:

@@ -14,6 +14,7 @@ from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
+from bot.store.prepared import Prepared
 from bot.store.tables import audit as table
 from bot.store.tables import conversations
 
@@ -69,11 +70,13 @@ GENESIS = bytes(32)
 _SALT_BYTES = 16
 _LATEST = select(table).order_by(c.seq.desc()).limit(1)
 _WHERE = select(conversations).where(conversations.c.id == bindparam("conversation_"))
-_CONTEXT = select(
-    *(_LATEST.with_only_columns(column).scalar_subquery() for column in (c.seq, c.hash)),
-    *(_WHERE.with_only_columns(conversations.c[name]).scalar_subquery() for name in ("place", "thread")),
+_CONTEXT = Prepared(
+    select(
+        *(_LATEST.with_only_columns(column).scalar_subquery() for column in (c.seq, c.hash)),
+        *(_WHERE.with_only_columns(conversations.c[name]).scalar_subquery() for name in ("place", "thread")),
+    )
 )
-_INSERT = table.insert()
+_INSERT = Prepared(table.insert())
 _DECODER = json.JSONDecoder(parse_constant=str)
 
 
@@ -87,7 +90,7 @@ def link(previous: bytes, facts: tuple[object, ...], person_digest: bytes, conte
 
 def record(conn: Connection, entry: Entry, *, erased: int = 0) -> None:
     """`erased` is how many values of earlier entries were erased with it."""
-    last, previous, place, thread = conn.execute(_CONTEXT, {"conversation_": entry.conversation}).one()
+    [(last, previous, place, thread)] = _CONTEXT.rows(conn, {"conversation_": entry.conversation})
     where, what = (entry.conversation, place, thread), (entry.tool, entry.action, entry.call)
     facts = ((last or 0) + 1, float(entry.at), entry.kind, *where, *what, erased)
     row: dict[str, Any] = dict(zip(FACTS, facts, strict=True))
@@ -95,7 +98,7 @@ def record(conn: Connection, entry: Entry, *, erased: int = 0) -> None:
         salt = token_bytes(_SALT_BYTES)
         row |= {part: value, f"{part}_salt": salt, f"{part}_digest": digest(salt, value)}
     row["hash"] = link(previous or GENESIS, facts, row["person_digest"], row["content_digest"])
-    conn.execute(_INSERT, row)
+    _INSERT.run(conn, row)
 
 
 def _dump(content: Mapping[str, Any]) -> str:

@@ -1,20 +1,23 @@
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from bot.domain.bounds import Choices
 from bot.domain.people import Thread
 from bot.store.codec import Json
+from bot.store.prepared import Prepared
 from bot.store.tables import conversations as table
 
 c = table.c
-_BY_ID = select(table).where(c.id == bindparam("id_"))
-_BY_KEY = select(table).where(c.key == bindparam("key_"))
+_BY_ID = Prepared(select(table).where(c.id == bindparam("id_")))
+_BY_KEY = Prepared(select(table).where(c.key == bindparam("key_")))
 _CHOICES = Json[Choices](Choices)
 _NONE = Choices()
-_INSERT = table.insert()
-_UPDATE = table.update().where(c.id == bindparam("id_"))
+_INSERT = Prepared(table.insert())
+_WRITTEN = c.keys()[1:]
+_UPDATE = Prepared(table.update().where(c.id == bindparam("id_")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,18 +52,19 @@ class Conversation:
         return Thread(self.place, self.thread or "")
 
 
-def load(row: Row[*tuple[Any, ...]]) -> Conversation:
-    values: list[Any] = [*row[:-1], _CHOICES.load(row[-1]) if row[-1] else _NONE]
-    return Conversation(*values)
+def load(row: Sequence[Any]) -> Conversation:
+    id, key, place, thread, direct, title, starter, talker, shared, *plain, choices = row
+    rest: list[Any] = [*plain, _CHOICES.load(choices) if choices else _NONE]
+    return Conversation(id, key, place, thread, bool(direct), title, starter, talker, bool(shared), *rest)
 
 
 def get(conn: Connection, id: int) -> Conversation:
-    return load(conn.execute(_BY_ID, {"id_": id}).one())
+    [row] = _BY_ID.rows(conn, {"id_": id})
+    return load(row)
 
 
 def find(conn: Connection, thread: Thread) -> Conversation | None:
-    row = conn.execute(_BY_KEY, {"key_": thread.key}).first()
-    return load(row) if row else None
+    return next(map(load, _BY_KEY.rows(conn, {"key_": thread.key})), None)
 
 
 def choose(conn: Connection, id: int, **choices: Any) -> None:
@@ -91,12 +95,12 @@ def _create(
     at: float,
 ) -> Conversation:
     values = (key, place, thread, direct, title, starter, talker, False, at, at, 0, "", 0, 0)
-    inserted = conn.execute(_INSERT, dict(zip(c.keys()[1:], (*values, ""), strict=True)))
-    return Conversation(inserted.inserted_primary_key[0], *values, _NONE)  # type: ignore[index]
+    id = _INSERT.insert(conn, dict(zip(_WRITTEN, (*values, ""), strict=True)))
+    return Conversation(id, *values, _NONE)
 
 
 def update(conn: Connection, id: int, **values: Any) -> None:
-    conn.execute(_UPDATE, {"id_": id, **values})
+    _UPDATE.run(conn, {"id_": id, **values})
 
 
 def change(conn: Connection, conversation: Conversation, **values: Any) -> Conversation:

@@ -32,6 +32,7 @@ from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.workers import Workers, backoff
 from bot.store.files import DATABASE, engine_lock, make_folder
+from bot.store.prepared import DRIVER
 from bot.store.schema import revision_of, upgrade
 from bot.store.session import Done, Link, P, T, Work, run_all
 from bot.store.session import Session as Session
@@ -60,6 +61,8 @@ class _Sqlite:
             raw.execute(f"PRAGMA {pragma}")
         engine = create_engine("sqlite://", creator=lambda: raw, poolclass=StaticPool, hide_parameters=True)
         self._core = engine.connect()
+        self._core.info[DRIVER] = raw
+        self._core.begin()  # For good, so that Core leaves transactions to this class.
         self._holds_erased = False
         self._version = self._data_version()
 
@@ -69,7 +72,7 @@ class _Sqlite:
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """For reading. It holds up no writer, but keeps erased text in the write-ahead log while it lasts."""
-        with self._core.begin():
+        with self._raw:
             self._raw.execute("BEGIN")
             yield self._core
 
@@ -88,7 +91,7 @@ class _Sqlite:
             return [self.run_batch([work])[0] for work in batch]
 
     def _commit(self, batch: list[Work]) -> list[Done]:
-        with self._core.begin():
+        with self._raw:
             self._raw.execute("BEGIN IMMEDIATE")
             done = run_all(self._core, batch)
         if self._holds_erased or any(isinstance(signal, Erased) for *_, sent in done for signal in sent):

@@ -1,15 +1,16 @@
 """Everything that arrives. A finished item keeps its key, which is what makes a redelivery harmless."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, exists, func, or_, select
+from sqlalchemy import Connection, bindparam, exists, func, or_, select
 
 from bot.domain.bounds import UNBOUNDED, Bounds
 from bot.domain.chat import Attachment, Incoming, MessageRef
 from bot.store.codec import Json
+from bot.store.prepared import Prepared
 from bot.store.signals import UrgentWaiting, WorkWaiting, emit
 from bot.store.tables import inbox as table
 
@@ -90,25 +91,29 @@ _BOUNDS = Json[Bounds](Bounds)
 _SOURCE = Json[Source](Source)
 _HERE = c.conversation == bindparam("conversation_")
 _COUNT = select(func.count()).where(c.state == State.WAITING)
-_LOAD = select(
-    exists().where(c.key == bindparam("key_")),
-    _COUNT.where(c.person == bindparam("person_"), c.kind != Kind.TASK).scalar_subquery(),
-    _COUNT.where(_HERE).scalar_subquery(),
+_LOAD = Prepared(
+    select(
+        exists().where(c.key == bindparam("key_")),
+        _COUNT.where(c.person == bindparam("person_"), c.kind != Kind.TASK).scalar_subquery(),
+        _COUNT.where(_HERE).scalar_subquery(),
+    )
 )
-_QUEUE = _COLUMNS.where(or_(c.state == State.WAITING, c.state == State.CONTEXT), _HERE)
-_BY_ID = _COLUMNS.where(c.id == bindparam("id_"))
-_INSERT = table.insert()
-_MOVE = table.update().where(c.id == bindparam("id_"), c.state == bindparam("state_"))
+_QUEUE = Prepared(_COLUMNS.where(or_(c.state == State.WAITING, c.state == State.CONTEXT), _HERE))
+_BY_ID = Prepared(_COLUMNS.where(c.id == bindparam("id_")))
+_INSERT = Prepared(table.insert())
+_WRITTEN = c.keys()[1:]
+_MOVE = Prepared(table.update().where(c.id == bindparam("id_"), c.state == bindparam("state_")))
 
 
-def _item(row: Row[*tuple[Any, ...]]) -> Item:
+def _item(row: Sequence[Any]) -> Item:
     id, conversation, kind, state, person, text, sent_at, source, bounds = row
     source, bounds = source and _SOURCE.load(source), _BOUNDS.load(bounds) if bounds else UNBOUNDED
     return Item(id, conversation, Kind(kind), State(state), person, text, sent_at, source, bounds)
 
 
 def load(conn: Connection, key: str, person: str, conversation: int | None = None) -> Load:
-    return Load(*conn.execute(_LOAD, {"key_": key, "person_": person, "conversation_": conversation}).one())
+    [(seen, *waiting)] = _LOAD.rows(conn, {"key_": key, "person_": person, "conversation_": conversation})
+    return Load(bool(seen), *waiting)
 
 
 def add(
@@ -125,10 +130,9 @@ def add(
 ) -> Item:
     values = (conversation, kind, state, person, text, sent_at)
     stored = (source and _SOURCE.dump(source), None if bounds is UNBOUNDED else _BOUNDS.dump(bounds))
-    inserted = conn.execute(_INSERT, dict(zip(c.keys()[1:], (key, *values, *stored), strict=True)))
-    item = Item(inserted.inserted_primary_key[0], *values, source, bounds)  # type: ignore[index]
-    _announce(conn, item.id, conversation, state)
-    return item
+    id = _INSERT.insert(conn, dict(zip(_WRITTEN, (key, *values, *stored), strict=True)))
+    _announce(conn, id, conversation, state)
+    return Item(id, *values, source, bounds)
 
 
 def _announce(conn: Connection, id: int, conversation: int | None, state: State) -> None:
@@ -139,21 +143,18 @@ def _announce(conn: Connection, id: int, conversation: int | None, state: State)
 
 
 def get(conn: Connection, id: int) -> Item | None:
-    row = conn.execute(_BY_ID, {"id_": id}).first()
-    return _item(row) if row else None
+    return next(map(_item, _BY_ID.rows(conn, {"id_": id})), None)
 
 
 def queue(conn: Connection, conversation: int) -> list[Item]:
     """What waits and what was overheard, in order of arrival."""
     # Sorted here: asked to order by id, SQLite is tempted to walk the whole table.
-    return sorted(map(_item, conn.execute(_QUEUE, {"conversation_": conversation})), key=lambda i: i.id)
+    return sorted(map(_item, _QUEUE.rows(conn, {"conversation_": conversation})), key=lambda i: i.id)
 
 
 def move(conn: Connection, item: Item, state: State, **values: Any) -> bool:
     """False if the item is no longer in the state that it was read in."""
-    if moved := conn.execute(
-        _MOVE, {"id_": item.id, "state_": item.state, "state": state, **values}
-    ).rowcount:
+    if moved := _MOVE.run(conn, {"id_": item.id, "state_": item.state, "state": state, **values}):
         _announce(conn, item.id, item.conversation, state)
     return bool(moved)
 

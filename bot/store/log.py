@@ -2,22 +2,24 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, or_, select
 
 from bot.domain.messages import Entry, Summary
 from bot.store.codec import Json
+from bot.store.prepared import Prepared
 from bot.store.tables import events, results
 
 _ENTRY = Json[Entry](Annotated[Entry, Field(discriminator="kind")])
-_READ = (
+_READ = Prepared(
     select(events.c.body)
     .where(events.c.conversation == bindparam("conversation"), events.c.seq >= bindparam("seq"))
     .order_by(events.c.seq)
 )
-_APPEND = events.insert()
+_APPEND = Prepared(events.insert())
+_END = Prepared(select(func.max(events.c.seq) + 1).where(events.c.conversation == bindparam("conversation")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +30,7 @@ class Logged:
 
 
 def read(conn: Connection, conversation: int, seq: int) -> list[Entry]:
-    bodies = conn.execute(_READ, {"conversation": conversation, "seq": seq}).scalars().all()
-    return [_ENTRY.load(body) for body in bodies]
+    return [_ENTRY.load(body) for (body,) in _READ.rows(conn, {"conversation": conversation, "seq": seq})]
 
 
 def append(conn: Connection, conversation: int, turn: int, seq: int, entries: Sequence[Entry]) -> None:
@@ -38,13 +39,11 @@ def append(conn: Connection, conversation: int, turn: int, seq: int, entries: Se
         {"conversation": conversation, "seq": position, "turn": turn, "body": _ENTRY.dump(entry)}
         for position, entry in enumerate(entries, seq)
     ]
-    if rows:
-        conn.execute(_APPEND, rows)
+    _APPEND.run_many(conn, rows)
 
 
 def end(conn: Connection, conversation: int) -> int | None:
-    last = select(func.max(events.c.seq) + 1).where(events.c.conversation == conversation)
-    return conn.execute(last).scalar()
+    return cast(int | None, _END.rows(conn, {"conversation": conversation})[0][0])
 
 
 def rows(conn: Connection, conversation: int, seq: int = 0, most: int | None = None) -> list[Logged]:

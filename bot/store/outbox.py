@@ -14,6 +14,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 
 from bot.domain.chat import MessageRef, Post
 from bot.store.codec import Json
+from bot.store.prepared import Prepared
 from bot.store.signals import PostDue, emit
 from bot.store.tables import conversations
 from bot.store.tables import outbox as table
@@ -60,7 +61,7 @@ _POST = Json[Post](Post)
 _REF = Json[MessageRef](MessageRef)
 _TIDYING = (c.message.is_not(None) & c.post.is_(None)) | ((c.version > 0) & c.revision.is_(None))
 """An edit, or a draft that is to go."""
-_NEXT = (
+_NEXT = Prepared(
     select(c.id, c.key, c.label, c.version, c.created_at, c.not_before)
     .add_columns(conversations.c.place, conversations.c.thread, conversations.c.title)
     .add_columns(c.post, c.revision, c.message)
@@ -74,12 +75,20 @@ _NEXT = (
     .limit(1)
 )
 _LANES = select(c.conversation, c.recipient).where(c.state == State.DUE).group_by(c.conversation, c.recipient)
-_INSERT = table.insert()
+_INSERT = Prepared(table.insert())
 _THIS = c.id == bindparam("id_")
-_UPDATE = table.update().where(_THIS)
-_SETTLE = _UPDATE.where(c.version == bindparam("version_")).values(state=State.SENT, revision=None)
-_DELETE = table.delete().where(_THIS)
-_TAKE_DRAFT = (
+_UPDATE = Prepared(table.update().where(_THIS))
+_SETTLE = Prepared(
+    table.update().where(_THIS, c.version == bindparam("version_")).values(state=State.SENT, revision=None)
+)
+_DELETE = Prepared(table.delete().where(_THIS))
+_REVISE = Prepared(
+    table.update()
+    .where(c.label == bindparam("label_"), (c.state != State.FAILED) | c.message.is_not(None))
+    .values(state=State.DUE, version=c.version + 1)
+    .returning(c.conversation, c.recipient)
+)
+_TAKE_DRAFT = Prepared(
     table.delete()
     .where(c.state == State.DUE, c.conversation == bindparam("conversation_"), c.key == bindparam("key_"))
     .returning(c.message)
@@ -98,9 +107,10 @@ def add(
     replaces: str | None = None,
 ) -> None:
     """`replaces` is the key of a draft that is on the platform, and was retracted in this transaction."""
+    taken = replaces and _TAKE_DRAFT.rows(conn, {"conversation_": conversation, "key_": replaces})
     values = {
         "key": key or token_hex(12),
-        "message": replaces and conn.scalar(_TAKE_DRAFT, {"conversation_": conversation, "key_": replaces}),
+        "message": taken[0][0] if taken else None,
         "conversation": conversation,
         "recipient": recipient,
         "label": label,
@@ -110,7 +120,7 @@ def add(
         "created_at": now,
         "not_before": 0,
     }
-    conn.execute(_INSERT, values)
+    _INSERT.run(conn, values)
     emit(conn, PostDue(conversation, recipient))
 
 
@@ -129,22 +139,16 @@ def say_once(conn: Connection, conversation: int, text: str, now: float) -> None
 
 def revise(conn: Connection, label: str, post: Post | None) -> None:
     """Change every copy of a labelled post, or delete them."""
-    revised = conn.execute(
-        table.update()
-        .where(c.label == label, (c.state != State.FAILED) | c.message.is_not(None))
-        .values(state=State.DUE, revision=_POST.dump(post) if post else None, version=c.version + 1)
-        .returning(c.conversation, c.recipient)
-    )
-    for lane in revised.all():
+    for lane in _REVISE.rows(conn, {"label_": label, "revision": _POST.dump(post) if post else None}):
         emit(conn, PostDue(*lane))
 
 
 def next_due(conn: Connection, lane: PostDue) -> Due | None:
     """New posts in order, and only then edits, so that an answer never waits behind one."""
-    row = conn.execute(_NEXT, {"conversation_": lane.conversation, "recipient_": lane.recipient}).first()
-    if not row:
+    rows = _NEXT.rows(conn, {"conversation_": lane.conversation, "recipient_": lane.recipient})
+    if not rows:
         return None
-    *plain, post, revision, message = row
+    *plain, post, revision, message = rows[0]
     posts = (text and _POST.load(text) for text in (post, revision))
     fields: list[Any] = [*plain, *posts, message and _REF.load(message)]
     return Due(*fields)
@@ -155,13 +159,13 @@ def posted(conn: Connection, due: Due, message: MessageRef) -> None:
     if due.label is None:
         drop(conn, due)
         return
-    conn.execute(_UPDATE, {"id_": due.id, "message": _REF.dump(message), "post": None})
-    conn.execute(_SETTLE, {"id_": due.id, "version_": 0})
+    _UPDATE.run(conn, {"id_": due.id, "message": _REF.dump(message), "post": None})
+    _SETTLE.run(conn, {"id_": due.id, "version_": 0})
 
 
 def post_anew(conn: Connection, lane: PostDue, due: Due, draft: MessageRef) -> None:
     """The answer could not replace its draft, so it is posted, and the draft is then deleted."""
-    conn.execute(_UPDATE, {"id_": due.id, "message": None})
+    _UPDATE.run(conn, {"id_": due.id, "message": None})
     delete_message(conn, lane.conversation, due.key, draft, due.created_at)
 
 
@@ -178,19 +182,19 @@ def spare(conn: Connection, lane: PostDue, message: MessageRef) -> None:
 
 
 def edited(conn: Connection, due: Due) -> None:
-    conn.execute(_SETTLE, {"id_": due.id, "version_": due.version})
+    _SETTLE.run(conn, {"id_": due.id, "version_": due.version})
 
 
 def drop(conn: Connection, due: Due) -> None:
-    conn.execute(_DELETE, {"id_": due.id})
+    _DELETE.run(conn, {"id_": due.id})
 
 
 def postpone(conn: Connection, due: Due, until: float) -> None:
-    conn.execute(_UPDATE, {"id_": due.id, "not_before": until})
+    _UPDATE.run(conn, {"id_": due.id, "not_before": until})
 
 
 def fail(conn: Connection, due: Due, reason: str) -> None:
-    conn.execute(_UPDATE, {"id_": due.id, "state": State.FAILED, "failure": reason})
+    _UPDATE.run(conn, {"id_": due.id, "state": State.FAILED, "failure": reason})
 
 
 def erase(conn: Connection, conversation: int) -> None:

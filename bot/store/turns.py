@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Row, bindparam, func, or_, select
+from sqlalchemy import Connection, bindparam, func, or_, select
 
 from bot.domain.bounds import UNBOUNDED, Bounds
 from bot.domain.chat import Post
@@ -13,6 +14,7 @@ from bot.domain.events import Ending
 from bot.domain.messages import Said, ToolCall, Usage
 from bot.domain.people import Speaker, Tier, Trust
 from bot.store.codec import Json
+from bot.store.prepared import Prepared
 from bot.store.signals import StopAsked, WorkWaiting, emit
 from bot.store.tables import turns as table
 
@@ -104,18 +106,24 @@ class TurnRecord:
 c = table.c
 _CHECKPOINT = Json[Checkpoint](Checkpoint)
 _TOKENS = (c.input_tokens, c.output_tokens, c.cache_read_tokens, c.cache_write_tokens)
-_OPEN = select(table).where(
-    or_(c.state == State.READY, c.state == State.RUNNING, c.state == State.HELD),
-    c.conversation == bindparam("conversation_"),
+_OPEN = Prepared(
+    select(table).where(
+        or_(c.state == State.READY, c.state == State.RUNNING, c.state == State.HELD),
+        c.conversation == bindparam("conversation_"),
+    )
 )
-_INSERT = table.insert()
-_UPDATE = table.update().where(
+_BY_ID = Prepared(select(table).where(c.id == bindparam("id_")))
+_INSERT = Prepared(table.insert())
+_AS_EXPECTED = table.update().where(
     c.id == bindparam("id_"), c.state == bindparam("state_"), c.tries == bindparam("tries_")
 )
-_UPDATE_UNLESS_STOPPED = _UPDATE.where(c.stopped_by.is_(None))
+_UPDATE = Prepared(_AS_EXPECTED)
+_UPDATE_UNLESS_STOPPED = Prepared(_AS_EXPECTED.where(c.stopped_by.is_(None)))
+_NAMES = c.keys()
 
 
-def _record(row: Row[Any]) -> TurnRecord:
+def _record(values: Sequence[Any]) -> TurnRecord:
+    row = SimpleNamespace(**dict(zip(_NAMES, values, strict=True)))
     return TurnRecord(
         row.conversation,
         row.request,
@@ -129,7 +137,7 @@ def _record(row: Row[Any]) -> TurnRecord:
         row.tries,
         row.stopped_by,
         _CHECKPOINT.load(row.checkpoint),
-        Usage(*row[-4:]),
+        Usage(*values[-4:]),
         row.dollars,
         row.id,
         row.persona,
@@ -159,17 +167,18 @@ def _expecting(turn: TurnRecord) -> dict[str, Any]:
 
 
 def get(conn: Connection, id: int) -> TurnRecord:
-    return _record(conn.execute(select(table).where(c.id == id)).one())
+    [row] = _BY_ID.rows(conn, {"id_": id})
+    return _record(row)
 
 
 def find(conn: Connection, id: int) -> TurnRecord | None:
-    return next(map(_record, conn.execute(select(table).where(c.id == id))), None)
+    return next(map(_record, _BY_ID.rows(conn, {"id_": id})), None)
 
 
 def unfinished(conn: Connection, conversation: int) -> list[TurnRecord]:
     """The running turn, then those that are ready, then those that are held; each oldest first."""
     order = (State.RUNNING, State.READY, State.HELD)
-    found = map(_record, conn.execute(_OPEN, {"conversation_": conversation}))
+    found = map(_record, _OPEN.rows(conn, {"conversation_": conversation}))
     return sorted(found, key=lambda turn: (order.index(turn.state), turn.id))
 
 
@@ -198,13 +207,13 @@ def add(conn: Connection, turn: TurnRecord) -> TurnRecord:
     }
     if turn.state is State.READY:
         emit(conn, WorkWaiting(turn.conversation))
-    return replace(turn, id=conn.execute(_INSERT, values).inserted_primary_key[0])  # type: ignore[index]
+    return replace(turn, id=_INSERT.insert(conn, values))
 
 
 def take(conn: Connection, turn: TurnRecord, speaker: Speaker) -> TurnRecord:
     """Start or resume a turn. Counting the try also fences off whoever ran it before."""
     values = {"state": State.RUNNING, "tries": turn.tries + 1, "tier": speaker.tier}
-    conn.execute(_UPDATE, _expecting(turn) | values)
+    _UPDATE.run(conn, _expecting(turn) | values)
     return replace(turn, state=State.RUNNING, tries=turn.tries + 1, speaker=speaker)
 
 
@@ -216,7 +225,7 @@ def is_ours(conn: Connection, turn: TurnRecord) -> bool:
 def put_back(conn: Connection, turn: TurnRecord) -> None:
     """A shutdown is no crash, so the try that it cut short does not count."""
     if is_ours(conn, turn):
-        conn.execute(_UPDATE, _expecting(turn) | {"tries": turn.tries - 1})
+        _UPDATE.run(conn, _expecting(turn) | {"tries": turn.tries - 1})
 
 
 def save(conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoint, *, stopped: bool) -> bool:
@@ -231,7 +240,7 @@ def save(conn: Connection, turn: TurnRecord, state: State, checkpoint: Checkpoin
         bounds = replace(bounds, call=None) if bounds.call else bounds
         checkpoint = replace(checkpoint, asked=(), files=(), delegated=(), bounds=bounds)
     values = _expecting(turn) | _progress(turn, checkpoint) | {"state": state}
-    return bool(conn.execute(_UPDATE if stopped else _UPDATE_UNLESS_STOPPED, values).rowcount)
+    return bool((_UPDATE if stopped else _UPDATE_UNLESS_STOPPED).run(conn, values))
 
 
 def end(conn: Connection, turn: TurnRecord) -> None:
@@ -241,7 +250,7 @@ def end(conn: Connection, turn: TurnRecord) -> None:
 
 
 def stop(conn: Connection, turn: TurnRecord, by: str) -> None:
-    if conn.execute(_UPDATE_UNLESS_STOPPED, _expecting(turn) | {"stopped_by": by}).rowcount:
+    if _UPDATE_UNLESS_STOPPED.run(conn, _expecting(turn) | {"stopped_by": by}):
         emit(conn, StopAsked(turn.conversation, turn.id, by))
 
 

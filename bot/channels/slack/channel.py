@@ -136,6 +136,5 @@ class SlackChannel:
         else:
             with APP_TOKEN.blamed():
                 url = (await self._api.call("apps.connections.open", token=self._secret))["url"]
-            await Connection(
-                bolt_app(listeners, None), url, self._settings.ping_seconds, on_start, on_end
-            ).serve()
+            app, ping = bolt_app(listeners, None), self._settings.ping_seconds
+            await Connection(app, listeners.on_event, url, ping, on_start, on_end).serve()

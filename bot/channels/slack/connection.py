@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from aiohttp import WSMessage
@@ -31,6 +31,7 @@ class Connection(SocketModeClient):
     def __init__(
         self,
         app: AsyncApp,
+        on_event: Callable[[Json, Json], Awaitable[None]],
         url: str,
         ping_seconds: float,
         on_hello: Callable[[], None],
@@ -39,6 +40,7 @@ class Connection(SocketModeClient):
         super().__init__(app_token="", logger=_sdk_log, web_client=app.client, ping_interval=ping_seconds)
         self.wss_uri = url
         self._app = app
+        self._on_event = on_event
         self._on_hello = on_hello
         self._on_end = on_end
         self._greeted = asyncio.Event()
@@ -77,13 +79,24 @@ class Connection(SocketModeClient):
                 self._ended.set()
 
     async def _dispatch(self, envelope_id: str, payload: Json) -> None:
-        response = await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))
-        # Unhandled requests (404) are acknowledged too: Slack disables an app that fails too many.
-        if response.status < 500:
+        if await self._handled(payload):
             try:
                 await self.send_socket_mode_response({"envelope_id": envelope_id})
             except ConnectionError:
                 self._ended.set()
+
+    async def _handled(self, payload: Json) -> bool:
+        """Events go round Bolt: they have one listener, and its dispatch costs more than storing them."""
+        if payload.get("type") == "event_callback":
+            try:
+                await self._on_event(payload["event"], payload)
+            except Exception:
+                log.exception("A Slack event was not taken in, and is left for Slack to send again")
+                return False
+            return True
+        response = await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))
+        # Unhandled requests (404) are acknowledged too: Slack disables an app that fails too many.
+        return response.status < 500
 
     def _greet(self, connections: int) -> None:
         if connections > 1:
