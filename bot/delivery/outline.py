@@ -1,12 +1,10 @@
 """Where a Markdown text may be cut, and what a stretch of it needs in order to stand alone."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain
-
-from wcwidth import grapheme_boundary_before
 
 from bot.delivery.blocks import Block, parse
 
@@ -28,12 +26,13 @@ class Outline:
         ]
         self._starts = [block.start for block in blocks]
 
+    def block_starts(self, start: int, beyond: int) -> Iterator[list[int]]:
+        """Those between the two offsets: first of the outermost blocks, and then of the innermost."""
+        for offsets in (self._outermost, self._starts):
+            yield offsets[bisect_right(offsets, start) : bisect_left(offsets, beyond)]
+
     def cuts(self, start: int, reach: int) -> Iterator[int]:
-        """Where a chunk from `start` could end, best first."""
-        if reach == len(self.text):
-            yield reach
-        yield from _between(self._outermost, start, reach)
-        yield from _between(self._starts, start, reach)
+        """Where a chunk from `start` could end inside a block, best first."""
         within = chain(
             self._after("\n", start, reach), self._after(" ", start, reach), self._graphemes(start, reach)
         )
@@ -74,6 +73,9 @@ class Outline:
             yield reach + 1
 
     def _graphemes(self, start: int, reach: int) -> Iterator[int]:
+        # Only a word that is longer than a post needs these tables, which are slow to import.
+        from wcwidth import grapheme_boundary_before
+
         window, cut = self.text[start : reach + 1], reach + 1 - start
         while cut := grapheme_boundary_before(window, cut):
             yield start + cut
@@ -92,10 +94,6 @@ class Outline:
             and not this_line.endswith(_MARKERS)
             and not after.lstrip(" \t").startswith(("\n", *_MARKERS))
         )
-
-
-def _between(offsets: list[int], start: int, reach: int) -> Iterator[int]:
-    return reversed(offsets[bisect_right(offsets, start) : bisect_right(offsets, reach)])
 
 
 def _skip_space(text: str, position: int) -> int:

@@ -2,11 +2,13 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from bot.delivery.outline import Outline
+
+_FIRST_GUESS = 1024
 
 
 def split(text: str, fits: Callable[[str], bool]) -> list[str]:
@@ -38,16 +40,20 @@ def _best_end(outline: "Outline", start: int, fits: Callable[[str], bool]) -> in
     def holds(end: int) -> bool:
         return fits(outline.chunk(start, end))
 
+    # Doubling first keeps the work in proportion to the chunk, not the text.
+    beyond = min(start + _FIRST_GUESS, len(outline.text))
+    while holds(beyond):
+        if beyond == len(outline.text):
+            return beyond
+        beyond = min(start + 2 * (beyond - start), len(outline.text))
+    for starts in outline.block_starts(start, beyond):
+        if end := _last_that(holds, starts):
+            return end
     # A shorter text can count for more, as when a cut link stops being a link, so each cut is checked.
-    reach = _reach(start, len(outline.text), holds)
+    reach = _last_that(holds, range(start + 1, beyond)) or start
     return next(filter(holds, outline.cuts(start, reach)), start + 1)
 
 
-def _reach(start: int, last: int, holds: Callable[[int], bool]) -> int:
-    """The furthest end that holds. Doubling first keeps the work in proportion to the chunk, not the text."""
-    low, high = start, min(start + 256, last)
-    while holds(high):
-        if high == last:
-            return last
-        low, high = high, min(start + 2 * (high - start), last)
-    return low + bisect_left(range(low + 1, high), True, key=lambda end: not holds(end))
+def _last_that(holds: Callable[[int], bool], ends: Sequence[int]) -> int | None:
+    count = bisect_left(ends, True, key=lambda end: not holds(end))
+    return ends[count - 1] if count else None

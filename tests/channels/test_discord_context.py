@@ -1,6 +1,5 @@
 """Replies, forwards, embeds, attachments, names and roles on Discord."""
 
-import aiohttp
 import pytest
 
 from bot.domain.channel import NoDownload, TryLater, Unavailable
@@ -111,7 +110,7 @@ async def test_a_failed_download_says_whether_to_try_again(bot):
     heard = await bot.sink.heard("look")
     bot.fake.fail("download", Limit(7), Break(), Forbid())
 
-    for error, words in (TryLater, "7 s"), (aiohttp.ClientError, "503$"), *[(NoDownload, "SIGN_IN")] * 2:
+    for error, words in (TryLater, "7 s"), (ConnectionError, "503$"), *[(NoDownload, "SIGN_IN")] * 2:
         with pytest.raises(error, match=words):
             await download(bot, heard, *heard.attachments)
 
@@ -172,5 +171,7 @@ async def test_members_are_those_seen_with_the_role_who_are_still_in_the_server(
     assert await bot.channel.directory.members(role) == {fake.key(bot.ann), fake.key(bob)}
 
     fake.guilds[fake.member_server].members.remove(bob)
-    clock.ahead = 200
+    clock.ahead = 30 * 24 * 3600
+    await fake.say(fake.add_person("Di"), bot.place, "later")
+    await bot.sink.heard("later")
     assert await bot.channel.directory.members(role) == {fake.key(bot.ann)}

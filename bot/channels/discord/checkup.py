@@ -13,6 +13,7 @@ from bot.channels.discord.channel import DiscordChannel
 from bot.channels.discord.client import Client
 from bot.channels.discord.connection import BAD_TOKEN
 from bot.channels.discord.invite import PERMISSIONS, invite_link
+from bot.channels.discord.servers import ServerChannel, load
 from bot.channels.discord.translate import key_of
 from bot.config.settings import DiscordSettings
 from bot.domain.checkup import Check, failure, ok, warning
@@ -107,7 +108,7 @@ class DiscordCheckup:
             )
         elif isinstance(channel, discord.CategoryChannel | discord.ForumChannel):
             yield failure(f"{role}: #{channel.name} takes no messages. Name a text channel.")
-        elif lacking := _lacking(channel.permissions_for(channel.guild.me), _to_post(channel)):
+        elif lacking := _lacking(channel, _to_post(channel)):
             yield failure(
                 f"{role}: in #{channel.name} the bot lacks {lacking}. "
                 "Allow that under Edit Channel > Permissions."
@@ -150,11 +151,12 @@ class DiscordCheckup:
         if id not in application.servers:
             yield failure(f"The bot is not in the server {id}. Correct the id, or invite the bot: {invite}")
             return
-        guild = await self._load(int(id))
+        async with _reaching():
+            guild = await load(self._client, int(id))
         if not (channels := _heard(guild)):
             yield failure(f"The bot sees no channel in {guild.name}. Invite it again: {invite}")
             return
-        gaps = {c: gap for c in channels if (gap := _lacking(c.permissions_for(guild.me), _to_answer(c)))}
+        gaps = {channel: gap for channel in channels if (gap := _lacking(channel, _to_answer(channel)))}
         if usable := len(channels) - len(gaps):
             yield ok(f"{guild.name}: the bot has its permissions in {usable} of {len(channels)} channels.")
         for gap in dict.fromkeys(gaps.values()):
@@ -163,16 +165,6 @@ class DiscordCheckup:
                 f"{guild.name}: the bot lacks {gap} in {names}. If it should answer there, allow that for "
                 "its role, in the server's settings or under Edit Channel > Permissions."
             )
-
-    async def _load(self, id: int) -> discord.Guild:
-        """Put a server in the cache, as the gateway would have."""
-        http, me = self._client.http, self._client.user
-        assert me is not None, "known from login on"
-        async with _reaching():
-            data: Any = await http.get_guild(id)
-            data |= {"channels": await http.get_all_guild_channels(id)}
-            data |= {"members": [await http.get_member(id, me.id)]}
-        return self._client._connection._add_guild_from_data(data)
 
     async def _find(self, id: int) -> Any:
         async with _reaching():
@@ -223,8 +215,9 @@ def _to_post(channel: object) -> discord.Permissions:
     )
 
 
-def _lacking(granted: discord.Permissions, needed: discord.Permissions) -> str:
+def _lacking(channel: ServerChannel, needed: discord.Permissions) -> str:
     """By the names that Discord's settings show."""
+    granted = channel.permissions_for(channel.guild.me)
     names = ("view_channel" if name == "read_messages" else name for name, on in needed & ~granted if on)
     return ", ".join(name.replace("_", " ").title() for name in names)
 

@@ -9,16 +9,18 @@ import discord
 
 from bot.channels.discord import forms, render
 from bot.channels.discord.client import Client, Code, Rejected
-from bot.channels.discord.recent import Recent
+from bot.channels.recent import Recent
 from bot.delivery.split import split
 from bot.domain.chat import Click, Post
 
 _TOKEN_SECONDS = 15 * 60
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Press:
-    interaction: discord.Interaction
+    followup: discord.Webhook
+    unacknowledged: discord.Interaction | None
+    """Let go of as soon as it can be, since it holds the whole message and member."""
     acknowledging: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -29,25 +31,26 @@ class Clicks:
 
     def note(self, click: Click, interaction: discord.Interaction) -> None:
         if self._presses.get(click.id) is None:
-            self._presses.put(click.id, _Press(interaction))
+            self._presses.put(click.id, _Press(interaction.followup, interaction))
 
     async def open_form(self, press: discord.Interaction, value: str) -> None:
         form = forms.opened_by(press, value)
         await self._client.ask(("click", press.id), lambda: press.response.send_modal(form))
 
-    async def acknowledge(self, click: Click) -> discord.Interaction:
+    async def acknowledge(self, click: Click) -> discord.Webhook:
         if (press := self._presses.get(click.id)) is None:
             raise Rejected(Code.UNKNOWN_INTERACTION)
         async with press.acknowledging:
-            if not press.interaction.response.is_done():
+            if press.unacknowledged:
                 # A command shows its sender "thinking" until the whisper. A button or form shows nothing.
-                defer = partial(press.interaction.response.defer, ephemeral=True)
+                defer = partial(press.unacknowledged.response.defer, ephemeral=True)
                 await self._client.ask(("click", click.id), defer)
-        return press.interaction
+                press.unacknowledged = None
+        return press.followup
 
     async def whisper(self, click: Click, text: str) -> None:
         # The engine may answer as soon as the click is stored, which is before it is acknowledged.
-        followup = (await self.acknowledge(click)).followup
+        followup = await self.acknowledge(click)
         for part in split(text, render.fits):
             send = partial(followup.send, render.content(Post(part)), ephemeral=True, suppress_embeds=True)
             await self._client.ask(("click", click.id), send)

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import discord
 
-from bot.channels.discord.recent import Recent
 from bot.channels.discord.throttle import Throttle
+from bot.channels.recent import Recent
 from bot.domain.channel import Refused, TryLater
 
 T = TypeVar("T")

@@ -9,12 +9,13 @@ import discord
 from bot.channels.discord import names
 from bot.channels.discord.client import Client, Code, Rejected
 from bot.channels.discord.members import ABSENT, FOR_RIGHTS_SECONDS, Members
-from bot.channels.discord.recent import Recent
 from bot.channels.discord.servers import ServerChannel, Servers
 from bot.channels.discord.translate import channel_id, key_of, role_of, snowflake_of, thread_of
+from bot.channels.recent import Recent
 from bot.domain.channel import Deactivated, Place
 from bot.domain.people import Speaker, Thread, Tier
 
+_PARTNER_SECONDS = 600
 _CHANNEL = re.compile(r"(?:https://[\w.]+/channels/[0-9]+/)?([0-9]{15,20})(?:/([0-9]{15,20}))?/?")
 
 
@@ -23,7 +24,7 @@ class DiscordDirectory:
         self._client = client
         self._servers = servers
         self._members = Members(client, now)
-        self._partners: Recent[int, discord.User] = Recent(now)
+        self._partners: Recent[int, discord.User] = Recent(now, _PARTNER_SECONDS)
         """Who is at the other end of each DM."""
 
     def saw(self, author: discord.User | discord.Member, channel: discord.abc.Snowflake) -> None:
@@ -75,9 +76,8 @@ class DiscordDirectory:
         if link := _CHANNEL.fullmatch(written):
             opened_on_it = self._servers.cached(int(link[2])) if link[2] else None
             return [thread_of(opened_on_it or await self._servers.channel(int(link[1])))]
-        every: list[ServerChannel] = [c for guild in self._servers.joined() for c in guild.text_channels]
-        every += [thread for guild in self._servers.joined() for thread in guild.threads]
-        return [thread_of(channel) for channel in every if channel.name.lower() == written.lower()]
+        name = written.lower()
+        return [thread_of(channel) for channel in self._servers.chats() if channel.name.lower() == name]
 
     async def may_post(self, person: str, thread: Thread) -> bool:
         where, user = await self._locate(thread.place), snowflake_of(person)

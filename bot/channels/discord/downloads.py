@@ -7,11 +7,10 @@ import discord
 
 from bot.channels.discord import translate
 from bot.channels.discord.client import GONE, Client, Rejected
-from bot.domain.channel import NoDownload, TryLater, Unavailable
+from bot.channels.downloads import TIMEOUT, chunks
+from bot.domain.channel import NoDownload, Unavailable
 from bot.domain.chat import Attachment, MessageRef
 
-_CHUNK = 1 << 16
-_TIMEOUT = aiohttp.ClientTimeout(connect=30, sock_read=30)
 _HTML = "text/html"
 
 
@@ -19,11 +18,10 @@ async def download(client: Client, ref: MessageRef, attachment: Attachment) -> A
     file = await _refetch(client, ref, attachment)
     # A session of its own has no token to give away. Uncompressed, the length can be compared.
     async with (
-        aiohttp.ClientSession(timeout=_TIMEOUT, headers={"Accept-Encoding": "identity"}) as session,
+        aiohttp.ClientSession(timeout=TIMEOUT, headers={"Accept-Encoding": "identity"}) as session,
         session.get(file.url, allow_redirects=False) as response,
     ):
-        _check(response, file)
-        async for chunk in response.content.iter_chunked(_CHUNK):
+        async for chunk in chunks(response, is_sign_in=_is_other_page(response, file)):
             yield chunk
 
 
@@ -36,18 +34,6 @@ async def _refetch(client: Client, ref: MessageRef, attachment: Attachment) -> d
     if file := discord.utils.get(translate.files_of(message), id=int(attachment.id)):
         return file
     raise NoDownload(Unavailable.GONE)
-
-
-def _check(response: aiohttp.ClientResponse, file: discord.Attachment) -> None:
-    if response.status == 429:
-        raise TryLater(float(response.headers.get("Retry-After", 5)))
-    if response.status >= 500:
-        # Not `raise_for_status`, whose message would put the signed URL in the log.
-        raise aiohttp.ClientError(f"Discord's file server answered {response.status}")
-    if response.status in (404, 410):
-        raise NoDownload(Unavailable.GONE)
-    if response.status != 200 or _is_other_page(response, file):
-        raise NoDownload(Unavailable.SIGN_IN)
 
 
 def _is_other_page(response: aiohttp.ClientResponse, file: discord.Attachment) -> bool:

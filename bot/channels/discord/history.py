@@ -32,10 +32,7 @@ class DiscordHistory:
 
     async def places(self) -> list[Thread]:
         await self._client.synced.wait()
-        channels: list[AnyChannel] = []
-        for guild in self._servers.joined():
-            channels += [*guild.text_channels, *guild.threads]
-        return [translate.thread_of(channel) for channel in channels if _readable(channel)]
+        return [translate.thread_of(channel) for channel in self._servers.chats() if _readable(channel)]
 
     async def since(self, thread: Thread, after: float) -> AsyncIterator[Incoming]:
         await self._client.synced.wait()

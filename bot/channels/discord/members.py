@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import discord
 
 from bot.channels.discord.client import Client, Code, Rejected
-from bot.channels.discord.recent import Recent
+from bot.channels.recent import Recent
 
 ABSENT = (Code.UNKNOWN_MEMBER, Code.UNKNOWN_USER)
 
@@ -26,9 +26,16 @@ class Members:
         self._client = client
         self._now = now
         self._known: Recent[tuple[int, int], _Membership] = Recent(now, _FRESH_SECONDS)
+        self._roles: Recent[tuple[int, int], tuple[int, ...]] = Recent(now)
+        """Kept for good, but only for people who have any, so that a crowd does not push them out."""
 
     def saw(self, member: discord.Member) -> None:
-        self._known.put((member.guild.id, member.id), _Membership(member, self._now()))
+        key = member.guild.id, member.id
+        self._known.put(key, _Membership(member, self._now()))
+        if not member.bot and (roles := tuple(role.id for role in member.roles if not role.is_default())):
+            self._roles.put(key, roles)
+        else:
+            self._roles.forget(key)
 
     async def get(
         self, guild: discord.Guild, user: int, within: float = _FRESH_SECONDS
@@ -40,12 +47,14 @@ class Members:
         except Rejected as error:
             if error.code not in ABSENT:
                 raise
-            member = None
-        self._known.put((guild.id, user), _Membership(member, self._now()))
+            self._known.put((guild.id, user), _Membership(None, self._now()))
+            self._roles.forget((guild.id, user))
+            return None
+        self.saw(member)
         return member
 
     async def holders(self, role: discord.Role) -> set[int]:
         """Those seen with it who still have it."""
-        seen = [known.member for known in self._known.even_lapsed() if known.member and not known.member.bot]
-        present = [await self.get(role.guild, member.id) for member in seen if role in member.roles]
+        seen = [user for (_, user), roles in self._roles.items() if role.id in roles]
+        present = [await self.get(role.guild, user) for user in seen]
         return {member.id for member in present if member and role in member.roles}

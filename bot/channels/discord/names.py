@@ -16,6 +16,7 @@ _REFERENCE = re.compile(r"<(@!?|@&|#)([0-9]{1,20})>")
 _EMOJI = re.compile(r"<a?(:\w{1,32}:)[0-9]{1,20}>")
 _TIME = re.compile(r"<t:([0-9]{1,11})(?::[A-Za-z])?>")
 _PATIENCE_SECONDS = 2
+_VIEW = discord.Permissions(view_channel=True).value
 
 
 async def spell_out(text: str, name_of: Callable[[str, int], Awaitable[str | None]]) -> str:
@@ -49,8 +50,9 @@ def open_to_all(channel: ServerChannel) -> bool:
     """Whether everyone in its server can read it."""
     if isinstance(channel, discord.Thread):
         return not channel.is_private() and bool(channel.parent and open_to_all(channel.parent))
-    hidden_from_some = any(rule.view_channel is False for rule in channel.overwrites.values())
-    return channel.permissions_for(channel.guild.default_role).view_channel and not hidden_from_some
+    # The public `overwrites` builds each rule flag by flag, and every turn asks this several times.
+    hidden_from_some = any(rule.deny & _VIEW for rule in channel._overwrites)
+    return not hidden_from_some and channel.permissions_for(channel.guild.default_role).view_channel
 
 
 def people_in(text: str) -> set[int]:

@@ -1,6 +1,7 @@
 """The listed servers and their channels. Nothing in any other server is ever served."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import discord
 
@@ -35,6 +36,12 @@ class Servers:
     def missing(self) -> list[int]:
         return [server for server in self.tiers if self._client.get_guild(server) is None]
 
+    def chats(self) -> Iterator[discord.TextChannel | discord.Thread]:
+        """Every text channel and active thread."""
+        for guild in self.joined():
+            yield from guild.text_channels
+            yield from guild.threads
+
     def cached(self, channel: int) -> ServerChannel | None:
         """Archived threads are not cached."""
         return next(filter(None, (guild.get_channel_or_thread(channel) for guild in self.joined())), None)
@@ -53,3 +60,14 @@ class Servers:
             # Without the server's roles, nobody's permissions can be worked out.
             raise TryLater(_OUTAGE_SECONDS)
         return found
+
+
+async def load(client: Client, server: int) -> discord.Guild:
+    """Read a server over REST, and put it in the cache as the gateway would have."""
+    http = client.http
+    assert client.user, "known from login on"
+    data: Any = await http.get_guild(server, with_counts=False)
+    data["channels"] = await http.get_all_guild_channels(server)
+    data["threads"] = (await http.get_active_threads(server))["threads"]
+    data["members"] = [await http.get_member(server, client.user.id)]
+    return client._connection._add_guild_from_data(data)

@@ -3,12 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Collection
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import discord
 from discord.http import Route
 
 from bot.channels.discord.client import Client
+from bot.channels.discord.servers import load
 from bot.domain.gateway import Election
 
 log = logging.getLogger(__name__)
@@ -44,15 +45,8 @@ async def _probe_until_stale(client: Client, election: Election) -> None:
 
 
 async def _read(client: Client, server: int) -> None:
-    http, state = client.http, client._connection
-    assert client.user, "known from login on"
     try:
-        data: Any = await http.get_guild(server, with_counts=False)
+        await load(client, server)
     except (discord.NotFound, discord.Forbidden):
         if left := client.get_guild(server):
-            state._remove_guild(left)
-        return
-    data["channels"] = await http.get_all_guild_channels(server)
-    data["threads"] = (await http.get_active_threads(server))["threads"]
-    data["members"] = [await http.get_member(server, client.user.id)]
-    state._add_guild_from_data(data)
+            client._connection._remove_guild(left)

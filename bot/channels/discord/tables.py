@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, repeat, zip_longest
 
 import wcwidth
@@ -18,7 +19,15 @@ _ALIGN = {(True, True): wcwidth.center, (False, True): wcwidth.rjust}
 
 
 def without_tables(text: str) -> str:
+    """Only the text up to the end of its last table is parsed."""
     text = re.sub(r"\r\n?", "\n", text)
+    end = f"{text}\n\n".index("\n\n", max(0, text.rfind("|")))
+    return _converted(text[:end]) + text[end:]
+
+
+@lru_cache(maxsize=4)
+def _converted(text: str) -> str:
+    """An answer is measured and then sent, and a draft grows, with the same tables each time."""
     pieces, done = [], 0
     for block in parse(text)[0]:
         if block.head and not block.code:

@@ -8,16 +8,19 @@ import discord
 
 from bot.channels.discord import render, translate
 from bot.channels.discord.client import Client, Code, Rejected
-from bot.channels.discord.recent import Recent
 from bot.channels.discord.servers import Servers
+from bot.channels.recent import Recent
 from bot.domain.people import Thread
+
+_REMEMBERED_SECONDS = 300
 
 
 class Threads:
     def __init__(self, client: Client, servers: Servers, now: Callable[[], float]) -> None:
         self._client = client
         self._servers = servers
-        self._opened: Recent[str, bool] = Recent(now)
+        self._opened: Recent[str, bool] = Recent(now, _REMEMBERED_SECONDS)
+        """Those that the gateway may not have reported."""
         self._opening: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def open(self, thread: Thread, title: str) -> None:
@@ -37,7 +40,7 @@ class Threads:
                 # An archived thread may exist where none can be made: in a forum, or on no message.
                 if error.code != Code.THREAD_EXISTS and not await self._exists(int(thread.id)):
                     raise
-        self._opened.put(thread.id, True)
+            self._opened.put(thread.id, True)
 
     async def unarchive(self, thread: int) -> None:
         found = await self._servers.fetch(thread)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from bot.channels.recent import Recent
+
 T = TypeVar("T")
 
 
@@ -15,20 +17,17 @@ class Cache(Generic[T]):
         self, fetch: Callable[[str], Coroutine[Any, Any, T]], seconds: float, now: Callable[[], float]
     ) -> None:
         self._fetch = fetch
-        self._seconds = seconds
-        self._now = now
-        self._entries: dict[str, tuple[float, asyncio.Task[T]]] = {}
+        self._entries: Recent[str, asyncio.Task[T]] = Recent(now, seconds)
         self._running: set[asyncio.Task[T]] = set()
 
     def __contains__(self, key: str) -> bool:
-        return key in self._entries and self._now() < self._entries[key][0]
+        return self._entries.get(key) is not None
 
     async def get(self, key: str) -> T:
-        task = self._entries[key][1] if key in self else self._start(key)
-        return await asyncio.shield(task)
+        return await asyncio.shield(self._entries.get(key) or self._start(key))
 
     def forget(self, key: str) -> None:
-        self._entries.pop(key, None)
+        self._entries.forget(key)
 
     def clear(self) -> None:
         self._entries.clear()
@@ -41,7 +40,7 @@ class Cache(Generic[T]):
         task = asyncio.create_task(self._fetch(key), name=f"slack look-up {key}")
         task.add_done_callback(partial(self._finished, key))
         self._running.add(task)
-        self._entries[key] = (self._now() + self._seconds, task)
+        self._entries.put(key, task)
         return task
 
     def _finished(self, key: str, task: asyncio.Task[T]) -> None:

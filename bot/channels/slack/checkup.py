@@ -10,10 +10,11 @@ import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.channels.slack.api import Api, Json, collect
+from bot.channels.slack.api import Api, Json
 from bot.channels.slack.channel import SlackChannel
 from bot.channels.slack.incoming import key
 from bot.channels.slack.installation import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET, Installation
+from bot.channels.slack.joined import joined
 from bot.config.settings import SlackSettings
 from bot.config.values import host_and_port
 from bot.domain.channel import Refused
@@ -41,10 +42,9 @@ async def prove_app_token(settings: SlackSettings, env: Mapping[str, str]) -> No
 
 async def name_of(settings: SlackSettings, env: Mapping[str, str], person: str) -> str:
     """Raises `SetupError` unless it is a person's open account."""
+    api = Api(BOT_TOKEN.read(env), settings.api_url)
     try:
-        user = (await _ask(Api(BOT_TOKEN.read(env), settings.api_url), "users.info", user=id_of(person)))[
-            "user"
-        ]
+        user = (await _ask(api, "users.info", user=id_of(person)))["user"]
     except Refused as refused:
         raise SetupError(
             f"Slack does not know {person} ({refused}). Use Copy member ID in a profile."
@@ -131,11 +131,7 @@ class SlackCheckup:
         yield ok("The app has every scope that it needs.")
 
     async def _channels(self) -> Check:
-        kinds = "public_channel,private_channel,mpim,im"
-        call = partial(_ask, self._api())
-        found = await collect(
-            call, "users.conversations", "channels", types=kinds, exclude_archived=True, limit=999
-        )
+        found = await joined(partial(_ask, self._api()))
         self._joined = {key(channel["id"]): channel for channel in found}
         if not (count := len(self._shared())):
             yield warning("The bot is in no channel, so it hears only DMs. /invite it to one.")

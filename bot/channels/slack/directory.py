@@ -12,6 +12,7 @@ from bot.channels.slack.api import Api, Json, collect, pages
 from bot.channels.slack.cache import Cache
 from bot.channels.slack.incoming import key
 from bot.channels.slack.installation import Identity, Installation
+from bot.channels.slack.joined import CHANNELS, joined
 from bot.domain.channel import Deactivated, Place, Refused, TryLater
 from bot.domain.people import Speaker, Thread, Tier, id_of
 
@@ -88,7 +89,8 @@ class SlackDirectory:
     async def find(self, written: str) -> list[Thread]:
         if link := _LINK.fullmatch(written):
             reply = _IN_THREAD.search(written)
-            return [Thread(key(link[1]), reply[1] if reply else f"{link[2]}.{link[3]}" if link[2] else "")]
+            message = f"{link[2]}.{link[3]}" if link[2] else ""
+            return [Thread(key(link[1]), reply[1] if reply else message)]
         if _CHANNEL.fullmatch(written):
             return [Thread(key(written))]
         return [Thread(key(id)) for name, id in await self._joined.get("") if name == written.lower()]
@@ -215,11 +217,7 @@ class SlackDirectory:
 
     async def _fetch_joined(self, _: str) -> list[tuple[str, str]]:
         """The name and id of each channel that the bot is in."""
-        kinds = "public_channel,private_channel"
-        found = await collect(
-            self._call, "users.conversations", "channels", types=kinds, exclude_archived=True, limit=999
-        )
-        return [(channel["name"], channel["id"]) for channel in found]
+        return [(channel["name"], channel["id"]) for channel in await joined(self._call, CHANNELS)]
 
     async def _open_direct(self, user: str) -> str:
         return str((await self._call("conversations.open", users=user))["channel"]["id"])

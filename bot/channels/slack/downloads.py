@@ -5,20 +5,19 @@ from urllib.parse import urljoin
 
 import aiohttp
 
-from bot.channels.slack.api import DEFAULT_RETRY_SECONDS, TIMEOUT_SECONDS, Api, Json
-from bot.domain.channel import NoDownload, Refused, TryLater, Unavailable
+from bot.channels.downloads import TIMEOUT, chunks
+from bot.channels.slack.api import Api, Json
+from bot.domain.channel import NoDownload, Refused, Unavailable
 
 PATIENCE_SECONDS = 10
 REDIRECTS = 4
-_CHUNK = 1 << 16
-_TIMEOUT = aiohttp.ClientTimeout(connect=TIMEOUT_SECONDS, sock_read=TIMEOUT_SECONDS)
 
 
 async def download(api: Api, id: str) -> AsyncIterator[bytes]:
     file = await _describe(api, id)
     url = file.get("url_private_download") or file.get("url_private", "")
     headers = {"Authorization": f"Bearer {api.client.token}"}
-    async with aiohttp.ClientSession(timeout=_TIMEOUT, headers=headers, proxy=api.client.proxy) as session:
+    async with aiohttp.ClientSession(timeout=TIMEOUT, headers=headers, proxy=api.client.proxy) as session:
         for _ in range(REDIRECTS):
             if not api.is_slack(url):
                 raise NoDownload(Unavailable.ELSEWHERE)
@@ -28,8 +27,7 @@ async def download(api: Api, id: str) -> AsyncIterator[bytes]:
                     if not api.is_slack(url):  # To a company's own sign-in.
                         break
                     continue
-                _check(response, file)
-                async for chunk in response.content.iter_chunked(_CHUNK):
+                async for chunk in chunks(response, is_sign_in=_is_sign_in(response, file)):
                     yield chunk
                 return
     raise NoDownload(Unavailable.SIGN_IN)
@@ -48,20 +46,6 @@ async def _describe(api: Api, id: str) -> Json:
     if file.get("file_access") == "access_denied":
         raise NoDownload(Unavailable.SIGN_IN)
     return file
-
-
-def _check(response: aiohttp.ClientResponse, file: Json) -> None:
-    match response.status:
-        case 200 if not _is_sign_in(response, file):
-            return
-        case 200 | 401 | 403:
-            raise NoDownload(Unavailable.SIGN_IN)
-        case 404 | 410:
-            raise NoDownload(Unavailable.GONE)
-        case 429:
-            raise TryLater(float(response.headers.get("Retry-After", DEFAULT_RETRY_SECONDS)))
-    # Not `raise_for_status`, whose error holds the request's headers.
-    raise ConnectionError(f"Slack answered a download with status {response.status}")
 
 
 def _is_sign_in(response: aiohttp.ClientResponse, file: Json) -> bool:

@@ -13,6 +13,7 @@ from bot.channels.slack.api import Api, Json, collect, pages
 from bot.channels.slack.downloads import download
 from bot.channels.slack.incoming import from_message, key, parent_of
 from bot.channels.slack.installation import Installation
+from bot.channels.slack.joined import joined
 from bot.domain.channel import TryLater
 from bot.domain.chat import Attachment, Incoming, MessageRef
 from bot.domain.people import Thread, id_of
@@ -30,15 +31,7 @@ class SlackHistory:
         self._calls: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=calls_per_minute))
 
     async def places(self) -> list[Thread]:
-        channels = await collect(
-            self._paced,
-            "users.conversations",
-            "channels",
-            types="public_channel,private_channel,mpim,im",
-            exclude_archived=True,
-            limit=999,
-        )
-        return [Thread(key(channel["id"])) for channel in channels]
+        return [Thread(key(channel["id"])) for channel in await joined(self._paced)]
 
     async def since(self, thread: Thread, after: float) -> AsyncIterator[Incoming]:
         me, channel = await self._installation.identity(), id_of(thread.place)
@@ -51,7 +44,8 @@ class SlackHistory:
         if ref.id == thread.id or most < 1:
             return []
         me, channel = await self._installation.identity(), id_of(thread.place)
-        earlier = {m["ts"]: m for m in await self._earlier(channel, thread.id, ref.id) if m["ts"] != ref.id}
+        earlier = {message["ts"]: message for message in await self._earlier(channel, thread.id, ref.id)}
+        earlier.pop(ref.id, None)
         said = [
             found
             for ts in sorted(earlier, key=float)

@@ -15,11 +15,12 @@ LABEL_LIMIT = 75
 BREAK_LIMIT = 23
 """Slack may make a block of each heading, rule and table, and of the text after it. A message has 50."""
 
+# Each branch begins with a plain character, which lets the search skip all others.
 _PING = re.compile(
     r"""
       <(?= @\w | !(?:channel|here|everyone|group|subteam)\b )
     | \]\((?= @\w )
-    | (?<![^\W_]) @(?= (?:channel|here|everyone|group)(?![^\W_]) )
+    | @(?<![^\W_]@)(?= (?:channel|here|everyone|group)(?![^\W_]) )
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -28,8 +29,14 @@ _BREAK = re.compile(r"^ {0,3}(?:#{1,6} |[-*_=|:][-*_=|: ]{2,}$)", re.MULTILINE)
 
 
 def fits(text: str) -> bool:
-    units = utf16_units(defused(text))
-    return units <= MARKDOWN_LIMIT and len(_BREAK.findall(_FENCED.sub("", text))) <= BREAK_LIMIT
+    return utf16_units(defused(text)) <= MARKDOWN_LIMIT and _has_few_breaks(text)
+
+
+def _has_few_breaks(text: str) -> bool:
+    """Those in code do not count. Finding the code is slow, so that is done only when it could matter."""
+    return (
+        len(_BREAK.findall(text)) <= BREAK_LIMIT or len(_BREAK.findall(_FENCED.sub("", text))) <= BREAK_LIMIT
+    )
 
 
 def content(post: Post) -> Json:

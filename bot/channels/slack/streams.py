@@ -74,8 +74,12 @@ class Streams:
     async def stop(self, ref: MessageRef) -> Json:
         """Return the message's metadata, which it still lacks if Slack ended the stream first."""
         metadata = tags.metadata(self._open[ref].key if ref in self._open else "")
-        with accepting("message_not_in_streaming_state", "stopped_by_user", "message_not_found"):
-            await self._api.call("chat.stopStream", channel=ref.channel, ts=ref.id, metadata=metadata)
+        try:
+            with accepting("message_not_in_streaming_state", "stopped_by_user", "message_not_found"):
+                await self._api.call("chat.stopStream", channel=ref.channel, ts=ref.id, metadata=metadata)
+        except Refused:  # Nobody will ask again.
+            self._open.pop(ref, None)
+            raise
         self._open.pop(ref, None)
         return metadata
 

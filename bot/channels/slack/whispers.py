@@ -1,7 +1,10 @@
 """Answers that only one person sees."""
 
+import time
+
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
+from bot.channels.recent import Recent
 from bot.channels.slack import clicks, render
 from bot.channels.slack.api import Api
 from bot.channels.slack.home import Home
@@ -10,21 +13,19 @@ from bot.domain.channel import Refused
 from bot.domain.chat import Click, Post
 from bot.domain.people import id_of
 
-REMEMBERED = 1000
+URL_SECONDS = 30 * 60
 
 
 class Whispers:
     def __init__(self, api: Api, home: Home) -> None:
         self._api = api
         self._home = home
-        self._urls: dict[str, str] = {}
+        self._urls: Recent[str, str] = Recent(time.monotonic, URL_SECONDS)
 
     def expect(self, command: Click, response_url: str) -> None:
         """A command can be typed where the bot is not a member, and only its URL reaches there."""
         if self._api.is_slack(response_url):
-            self._urls[command.id] = response_url
-        if len(self._urls) > REMEMBERED:
-            del self._urls[next(iter(self._urls))]
+            self._urls.put(command.id, response_url)
 
     async def send(self, click: Click, text: str) -> None:
         content, url = render.content(Post(text)), self._urls.get(click.id)

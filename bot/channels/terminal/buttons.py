@@ -48,13 +48,15 @@ class OpenButtons:
         return self._waiting.get(id)
 
     def put(self, id: str, thread: Thread, post: Post) -> Waiting:
-        number = 0 if is_progress(post) else self._number_for(id)
-        self._waiting[id] = Waiting(id, number, thread, post)
-        self._save()
+        if post.draft:
+            self._waiting[id] = Waiting(id, 0, thread, post)
+        else:
+            self._waiting[id] = Waiting(id, self._number_for(id), thread, post)
+            self._save()
         return self._waiting[id]
 
     def drop(self, id: str) -> None:
-        if self._waiting.pop(id, None):
+        if (dropped := self._waiting.pop(id, None)) and not dropped.post.draft:
             self._save()
 
     def _number_for(self, id: str) -> int:
@@ -74,6 +76,7 @@ class OpenButtons:
             ) from None
 
     def _save(self) -> None:
-        draft = self._file.with_suffix(".draft")
-        draft.write_text(json.dumps([asdict(waiting) for waiting in self if not is_progress(waiting.post)]))
-        draft.replace(self._file)
+        """A draft ends with its process, so none is kept."""
+        written = self._file.with_suffix(".new")
+        written.write_text(json.dumps([asdict(waiting) for waiting in self if not waiting.post.draft]))
+        written.replace(self._file)

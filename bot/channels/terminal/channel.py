@@ -12,7 +12,7 @@ from uuid import uuid4
 from bot.channels.terminal import render
 from bot.channels.terminal.buttons import OpenButtons
 from bot.channels.terminal.people import PLATFORM, THREAD, LocalDirectory
-from bot.channels.terminal.screen import Screen
+from bot.channels.terminal.screen import Screen, redraw_prompt
 from bot.domain.channel import Allowance, Call, NoDownload, Sink, Unavailable
 from bot.domain.chat import FORM, Attachment, Click, Incoming, MessageRef, Post, Sign
 from bot.domain.people import Speaker, Thread
@@ -52,7 +52,7 @@ class NoHistory:
 
 
 class Prompted:
-    """Progress is a line above the prompt, which redraws by itself."""
+    """Progress is a line above the prompt."""
 
     def __init__(self, buttons: OpenButtons) -> None:
         self._buttons = buttons
@@ -64,8 +64,10 @@ class Prompted:
         """The typed line is on the screen already."""
 
     async def update(self, ref: MessageRef, post: Post) -> bool:
-        waiting = self._buttons.get(ref.id)
-        return bool(waiting and self._buttons.put(ref.id, waiting.thread, post))
+        if waiting := self._buttons.get(ref.id):
+            self._buttons.put(ref.id, waiting.thread, post)
+            redraw_prompt()
+        return waiting is not None
 
 
 class TerminalChannel:
@@ -174,6 +176,7 @@ class TerminalChannel:
         else:
             self.buttons.drop(ref.id)
             await self.screen.remove(ref.id, self._shown.pop(ref.id))
+            redraw_prompt()
         return True
 
     async def _show(self, id: str, thread: Thread, post: Post) -> None:
@@ -182,6 +185,8 @@ class TerminalChannel:
         else:
             self.buttons.drop(id)
         await self.screen.show(id, post, self._shown.setdefault(id, 0))
+        if post.draft:
+            redraw_prompt()
 
     async def mark(self, ref: MessageRef, sign: Sign) -> None:
         await self.screen.note(_SIGNS[sign])

@@ -92,7 +92,7 @@ class _Interrupted(Exception):
 
 
 def _session() -> PromptSession[str]:
-    return PromptSession(erase_when_done=True, refresh_interval=0.25, interrupt_exception=_Interrupted)
+    return PromptSession(erase_when_done=True, interrupt_exception=_Interrupted)
 
 
 async def _ask(session: PromptSession[str], prompt: Callable[[], StyleAndTextTuples], hint: str) -> str:

@@ -1,10 +1,9 @@
 """The terminal's output. What is printed cannot be changed, so an edit is printed anew."""
 
-from prompt_toolkit.application import in_terminal
+from prompt_toolkit.application import get_app_or_none, in_terminal
 from rich.console import Console, RenderableType
 
 from bot.channels.terminal import render
-from bot.channels.terminal.buttons import is_progress
 from bot.domain.chat import Post
 
 
@@ -14,8 +13,9 @@ class Screen:
 
     def write(self, content: RenderableType) -> None:
         """Print at once. Only for when no prompt is showing."""
-        self.console.print(content)
-        self.console.line()
+        with self.console:  # One write.
+            self.console.print(content)
+            self.console.line()
 
     async def print(self, content: RenderableType) -> None:
         """Print above the prompt, if one is showing."""
@@ -30,9 +30,14 @@ class Screen:
 
     async def show(self, id: str, post: Post, card: int) -> None:
         """Show a new or edited post. `card` is its number if it has or had buttons, or else 0."""
-        if not is_progress(post):  # The prompt shows progress, for as long as it lasts.
+        if not post.draft:  # The prompt shows progress, for as long as it lasts.
             await self.print(render.card(card, post) if card else render.message(post))
 
     async def remove(self, id: str, card: int) -> None:
         if card:
             await self.note(f"Card {card} was withdrawn.")
+
+
+def redraw_prompt() -> None:
+    if prompt := get_app_or_none():
+        prompt.invalidate()
