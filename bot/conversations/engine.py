@@ -4,15 +4,15 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection
 
 from bot.conversations import home
-from bot.conversations.arriving import controls, intake
+from bot.conversations.arriving import intake
 from bot.conversations.arriving.catch_up import CatchUp
+from bot.conversations.arriving.controls import Controls
 from bot.conversations.arriving.signs import Signs
 from bot.conversations.running.runner import Runner
 from bot.conversations.services import Services
@@ -37,10 +37,11 @@ class Engine:
         self._sender = self._new_sender()
         self._sender.on_undelivered = self._undelivered
         self._catch_up = CatchUp(services, self.receive)
-        self._controls: Workers[int] = Workers("control", partial(controls.handle, services))
+        self._controls = Controls(services)
         self._busy: list[Workers[Any]] = [
-            self._controls,
+            self._controls.workers,
             self._runner.workers,
+            self._sender.soon,
             self._sender.lanes,
             self._signs.workers,
         ]
@@ -138,12 +139,18 @@ class Engine:
                 self._runner.workers.wake(conversation)
             case signals.Opened(conversation=opened, item=request):
                 self._runner.opened(opened, request)
+            case signals.FollowUp(conversation=settled, person=person):
+                self._runner.follows_up(settled, person)
+            case signals.PostDueSoon(lane):
+                self._sender.soon.wake(lane)
             case signals.PostDue():
                 self._sender.lanes.wake(signal)
             case signals.DraftSent():
                 self._runner.draft_sent(signal)
             case signals.UrgentWaiting(item):
-                self._controls.wake(item)
+                self._controls.workers.wake(item)
+            case signals.Clicked(item=click):
+                self._controls.clicked(click)
             case signals.StopAsked():
                 self._runner.stop(signal)
             case signals.CardOpened():

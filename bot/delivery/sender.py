@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 20
 """Failures, while the platform is connected, before a post stops holding up those behind it."""
+SOON_SECONDS = 0.05
 Record = Callable[[Connection], object]
 """The transaction that records what came of an attempt."""
 
@@ -47,6 +48,7 @@ class Sender:
         self._now = now
         self._doubts: dict[str, _Doubt] = {}
         self.lanes: Workers[PostDue] = Workers("delivery", self._drain)
+        self.soon: Workers[PostDue] = Workers("delayed delivery", self._wake_soon)
         self.on_undelivered: Callable[[Connection, int, float], None] = lambda *_: None
         """Gets the conversation, and when the post was written."""
 
@@ -57,6 +59,10 @@ class Sender:
     def _doubt(self, keys: set[str]) -> None:
         for key in keys:
             self._doubts.setdefault(key, _Doubt())
+
+    async def _wake_soon(self, lane: PostDue, _woken: asyncio.Event) -> None:
+        await asyncio.sleep(SOON_SECONDS)
+        self.lanes.wake(lane)
 
     async def _drain(self, lane: PostDue, woken: asyncio.Event) -> None:
         due = await self._first(lane)

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 from bot.domain.chat import MessageRef, Post
 from bot.store.codec import Json
 from bot.store.prepared import Prepared
-from bot.store.signals import PostDue, emit
+from bot.store.signals import PostDue, PostDueSoon, emit
 from bot.store.tables import conversations
 from bot.store.tables import outbox as table
 
@@ -137,10 +137,10 @@ def say_once(conn: Connection, conversation: int, text: str, now: float) -> None
         say(conn, conversation, text, now)
 
 
-def revise(conn: Connection, label: str, post: Post | None) -> None:
+def revise(conn: Connection, label: str, post: Post | None, *, at_once: bool = True) -> None:
     """Change every copy of a labelled post, or delete them."""
     for lane in _REVISE.rows(conn, {"label_": label, "revision": _POST.dump(post) if post else None}):
-        emit(conn, PostDue(*lane))
+        emit(conn, PostDue(*lane) if at_once else PostDueSoon(PostDue(*lane)))
 
 
 def next_due(conn: Connection, lane: PostDue) -> Due | None:

@@ -29,8 +29,23 @@ class Opened:
 
 
 @dataclass(frozen=True, slots=True)
+class FollowUp:
+    """A card is settled, and that person's turn goes on."""
+
+    conversation: "Conversation"
+    person: str
+
+
+@dataclass(frozen=True, slots=True)
 class UrgentWaiting:
     item: int
+
+
+@dataclass(frozen=True, slots=True)
+class Clicked:
+    """The item that `UrgentWaiting` names, if it is a click."""
+
+    item: "Item"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +53,13 @@ class PostDue:
     conversation: int
     recipient: str = ""
     """A person, for a post that goes to their DM rather than to the conversation's thread."""
+
+
+@dataclass(frozen=True, slots=True)
+class PostDueSoon:
+    """An edit that other work should not wait behind, and that the next edit may make needless."""
+
+    lane: PostDue
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,8 +113,11 @@ class Notice:
 Signal = (
     WorkWaiting
     | Opened
+    | FollowUp
     | UrgentWaiting
+    | Clicked
     | PostDue
+    | PostDueSoon
     | DraftSent
     | StopAsked
     | CardOpened
@@ -101,7 +126,7 @@ Signal = (
     | Erased
     | Notice
 )
-LOCAL = (Opened, UrgentWaiting, PostDue)
+LOCAL = (Opened, FollowUp, UrgentWaiting, Clicked, PostDue, PostDueSoon)
 """The process that commits these acts on them itself. All others reach every replica."""
 
 

@@ -83,7 +83,7 @@ def admit(
     while True:
         unfinished = turns.unfinished(conn, id)
         if unfinished and unfinished[0].state is not turns.State.HELD:
-            return _go_on(conn, conversations.get(conn, id), unfinished[0], known, cached)
+            return _go_on(conn, conversations.get(conn, id), unfinished, known, cached)
         queue = inbox.queue(conn, id)
         if deleted := [item for item in queue if item.kind is Kind.REDACT]:
             inbox.finish(conn, deleted)
@@ -117,14 +117,20 @@ def admit(
 
 
 def _go_on(
-    conn: Connection, conversation: Conversation, turn: TurnRecord, known: Known, cached: Transcript | None
+    conn: Connection,
+    conversation: Conversation,
+    unfinished: Sequence[TurnRecord],
+    known: Known,
+    cached: Transcript | None,
 ) -> Start | Waiting:
+    turn, *others = unfinished
     person, resumed = turn.speaker.person, turn.state is turns.State.RUNNING
     if person not in known.speakers:
         return Waiting(conversation, holder=person, person=person)
     turn = turns.take(conn, turn, turn.checkpoint.bounds.cap(known.speakers[person]))
     action = actions.get(conn, turn.action) if turn.action else None
-    return Start(conversation, turn, _transcript(conn, conversation, cached), action, resumed=resumed)
+    more = bool(others or inbox.queue(conn, conversation.id))
+    return Start(conversation, turn, _transcript(conn, conversation, cached), action, more, resumed)
 
 
 def _missing(

@@ -11,41 +11,70 @@ from bot.conversations.commanding import commands
 from bot.conversations.feature import Act, Asker, Invocation
 from bot.conversations.services import Services
 from bot.domain import voice
-from bot.domain.chat import COMMAND
-from bot.domain.people import Speaker, Thread, Tier
+from bot.domain.chat import COMMAND, Click
+from bot.domain.people import Speaker, Tier
+from bot.domain.workers import Workers
 from bot.store import conversations, inbox, outbox, web
-from bot.store.conversations import Conversation
 from bot.store.inbox import Item
 
 log = logging.getLogger(__name__)
 
 
-async def handle(services: Services, id: int, _woken: asyncio.Event) -> None:
-    found = await services.db.run(_load, id)
-    if not found:
-        return
-    item, thread, conversation = found
-    place = thread.place
-    speaker = item.bounds.cap(await services.people.speaker(item.person, place))
-    act = await _prepare(
-        item, Asker(speaker, thread, conversation, "", item.kind is inbox.Kind.CLICK), services
-    )
-    if answer := await services.db.run(_once, item, act):
+class Controls:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._clicks: dict[int, Item] = {}
+        self.workers: Workers[int] = Workers("control", self._handle)
+
+    def clicked(self, item: Item) -> None:
+        """A click that has just been stored need not be read back."""
+        self._clicks[item.id] = item
+
+    async def _handle(self, id: int, _woken: asyncio.Event) -> None:
+        services = self._services
+        item = self._clicks.pop(id, None) or await services.db.run(inbox.get, id)
+        if not item or item.state is not inbox.State.URGENT:
+            return
+        if item.kind is inbox.Kind.CLICK:
+            await _click(services, item)
+        else:
+            await services.db.run(_once, item, await _prepare_command(services, item))
+
+
+async def _click(services: Services, item: Item) -> None:
+    click = intake.click_of(item)
+    if answer := await services.db.run(_once, item, await _prepare_click(services, item, click)):
         try:
-            await services.connections.of(place).whisper(intake.click_of(item), answer)
+            await services.connections.of(click.thread.place).whisper(click, answer)
         except Exception as error:  # noqa: BLE001 - the card itself shows how things stand
             log.info("A click could not be answered: %r", error)
 
 
-def _load(conn: Connection, id: int) -> tuple[Item, Thread, Conversation | None] | None:
-    item = inbox.get(conn, id)
-    if not item or item.state is not inbox.State.URGENT:
-        return None
-    if item.conversation:
-        conversation = conversations.get(conn, item.conversation)
-        return item, conversation.address, conversation
-    thread = intake.click_of(item).thread
-    return item, thread, conversations.find(conn, thread)
+async def _prepare_click(services: Services, item: Item, click: Click) -> Act:
+    """Some take look-ups, which no transaction may wait for."""
+    speaker = item.bounds.cap(await services.people.speaker(item.person, click.thread.place))
+    if speaker.tier is Tier.BLOCKED:
+        return lambda _: None
+    if click.value != COMMAND:
+        return await buttons.prepare(services, click, speaker, item.sent_at)
+    conversation = await services.db.run(conversations.find, click.thread)
+    if act := await _look_up(
+        slash.typed(click), Asker(speaker, click.thread, conversation, "", private=True), services
+    ):
+        return lambda conn: act(conn) or voice.DONE
+    return lambda conn: slash.run(conn, click, item, speaker, services)
+
+
+async def _prepare_command(services: Services, item: Item) -> Act:
+    assert item.conversation
+    conversation = await services.db.run(conversations.get, item.conversation)
+    speaker = item.bounds.cap(await services.people.speaker(item.person, conversation.place))
+    if speaker.tier is Tier.BLOCKED:
+        return lambda _: None
+    act = await _look_up(
+        item.text, Asker(speaker, conversation.address, conversation, "", private=False), services
+    )
+    return lambda conn: _command(conn, item, speaker, services, act)
 
 
 def _once(conn: Connection, item: Item, act: Act) -> str | None:
@@ -73,17 +102,3 @@ async def _look_up(typed: str, asker: Asker, services: Services) -> Act | None:
     parsed = commands.parse(typed, services.commands)
     looks_up = parsed and services.commands[parsed[0]].looks_up
     return await looks_up(services, replace(asker, text=parsed[1])) if parsed and looks_up else None
-
-
-async def _prepare(item: Item, asker: Asker, services: Services) -> Act:
-    """Some take look-ups, which no transaction may wait for."""
-    if (speaker := asker.speaker).tier is Tier.BLOCKED:
-        return lambda _: None
-    if item.kind is inbox.Kind.COMMAND:
-        looked_up = await _look_up(item.text, asker, services)
-        return lambda conn: _command(conn, item, speaker, services, looked_up)
-    if (click := intake.click_of(item)).value != COMMAND:
-        return await buttons.prepare(services, click, speaker, item.sent_at)
-    if act := await _look_up(slash.typed(click), asker, services):
-        return lambda conn: act(conn) or voice.DONE
-    return lambda conn: slash.run(conn, click, item, speaker, services)

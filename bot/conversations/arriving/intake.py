@@ -16,7 +16,7 @@ from bot.domain.people import Thread
 from bot.store import conversations, inbox, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, Source, State
-from bot.store.signals import Opened, emit
+from bot.store.signals import Clicked, Opened, emit
 
 MOST_OVERHEARD = 50
 TITLE_LENGTH = 100
@@ -187,7 +187,7 @@ def take_click(conn: Connection, click: Click, now: float) -> None:
     key = click_key(click)
     if not inbox.load(conn, key, click.person).seen:
         text = json.dumps([click.id, click.thread.place, click.thread.id, click.value, click.text])
-        inbox.add(conn, key, None, Kind.CLICK, State.URGENT, click.person, text, now)
+        emit(conn, Clicked(inbox.add(conn, key, None, Kind.CLICK, State.URGENT, click.person, text, now)))
 
 
 def click_of(item: Item) -> Click:

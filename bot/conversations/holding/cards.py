@@ -11,10 +11,11 @@ from bot.domain import voice
 from bot.domain.chat import Post
 from bot.domain.messages import Outcome, Usage
 from bot.domain.people import Speaker
-from bot.store import actions, audit, outbox, turns
+from bot.store import actions, audit, conversations, outbox, turns
 from bot.store.actions import Action, Decision, State
 from bot.store.audit import Kind
 from bot.store.conversations import Conversation
+from bot.store.signals import FollowUp, emit
 
 MOST_PINGS = 10
 _KINDS = {
@@ -65,7 +66,8 @@ def record(conn: Connection, action: Action, kind: Kind, decision: Decision | No
 def mark(conn: Connection, action: Action, state: State, now: float, decision: Decision | None) -> bool:
     """False if it was settled already."""
     if settled := actions.settle(conn, action, state, decision):
-        show(conn, settled)
+        # An approved call starts first. If it is quick, one edit then shows the verdict and the outcome.
+        outbox.revise(conn, _label(action), card(settled), at_once=state is not State.APPROVED)
         record(conn, settled, _KINDS[state], decision, now)
     return bool(settled)
 
@@ -104,6 +106,7 @@ def settle(
             ended_at=None,
         )
         turns.add(conn, follow_up)
+        emit(conn, FollowUp(conversations.get(conn, held.conversation), held.speaker.person))
 
 
 def answer_in_thread(conn: Connection, conversation: Conversation, person: str, now: float) -> bool:

@@ -60,6 +60,11 @@ class Runner:
                 conversation, item.person, items=[item], asking=item.source.ref
             )
 
+    def follows_up(self, conversation: Conversation, person: str) -> None:
+        """Nor does the turn after a card, unless another is under way."""
+        if self._open and conversation.id not in self._live:
+            self._openings[conversation.id] = Waiting(conversation, holder=person, person=person)
+
     def forget(self, conversation: int) -> None:
         self._transcripts.pop(conversation, None)
 
