@@ -17,7 +17,7 @@ from bot.tools.catalog import Catalog
 from bot.tools.executor import Executor
 from bot.tools.skills import NO_SKILLS, Skills, find_skills
 from bot.tools.tool import Offer, digest
-from bot.tools.toolbox import Selection
+from bot.tools.toolbox import Selection, Viewer
 from bot.tools.workspace import Workspace
 
 RESULT_LENGTH = 20_000
@@ -107,9 +107,13 @@ def selection(
 
 
 def catalog(
-    services: Services, name: str, offers: frozenset[Offer], *lists: tuple[str, ...] | None
+    services: Services,
+    name: str,
+    offers: frozenset[Offer],
+    *lists: tuple[str, ...] | None,
+    viewer: Viewer | None = None,
 ) -> Catalog:
-    return services.toolbox.catalog(selection(services.settings, name, offers, *lists))
+    return services.toolbox.catalog(selection(services.settings, name, offers, *lists), viewer)
 
 
 def agent(services: Services, name: str, model: PricedModel, catalog: Catalog, skills: Skills) -> Agent:

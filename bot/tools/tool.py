@@ -90,6 +90,9 @@ class Listed:
     """It only helps the conversation along, so no list of permitted tools leaves it out."""
     nested: bool = False
     """It does nothing but make calls, each of which is judged, recorded and interrupted by itself."""
+    owner: str = ""
+    """The person whose login it was listed with. Only they get it: in their DM, and in `places`."""
+    places: frozenset[str] = frozenset()
 
     def rule_in(self, policy: Policy) -> ToolRule:
         if self.rule:

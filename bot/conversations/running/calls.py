@@ -28,15 +28,23 @@ from bot.store import actions, artifacts, audit, conversations, log, turns
 from bot.store.audit import Kind
 from bot.tools.judging import not_run
 from bot.tools.scope import Settled
+from bot.tools.skills import Skills
 from bot.tools.tool import Offer, digest
+from bot.tools.toolbox import Viewer
 
 _TO_A_PERSON = frozenset({Offer.ATTENDED, Offer.DELEGATING})
 _TO_A_RUN = frozenset({Offer.SCHEDULED, Offer.DELEGATING})
 
 
 class Calls(Journal):
-    def __init__(self, start: Start, services: Services, within: tuple[str, ...] | None = None) -> None:
-        """`within` makes it a worker's, with only those tools."""
+    def __init__(
+        self,
+        start: Start,
+        services: Services,
+        within: tuple[str, ...] | None = None,
+        skills: Skills | None = None,
+    ) -> None:
+        """`within` makes it a worker's, with only those tools. A worker is given its parent's `skills`."""
         super().__init__(start, services)
         conversation, persona = self.conversation, self.persona
         self._unknown = dict(call.split(":") for call in conversation.unknown_calls.split())
@@ -46,10 +54,11 @@ class Calls(Journal):
         self.dry_run = self.bounds.dry_run or conversation.choices.dry_run
         self.compaction_wanted = False
         self.step = ""
-        self.skills = personas.skills(services.settings, persona)
+        self.skills = personas.skills(services.settings, persona) if skills is None else skills
         offers = _TO_A_PERSON if self.attended else _TO_A_RUN if within is None else frozenset()
         offers |= {Offer.SKILLS} if self.skills else set()
-        self.catalog = personas.catalog(services, persona, offers, self.bounds.tools, within)
+        viewer = Viewer(self.speaker.person, self.place, conversation.direct)
+        self.catalog = personas.catalog(services, persona, offers, self.bounds.tools, within, viewer=viewer)
         model = personas.model(services, conversation, persona)
         self.agent = personas.agent(services, persona, model, self.catalog, self.skills)
         self.record = replace(self.record, model=model.name)

@@ -25,6 +25,7 @@ from bot.domain.people import Tier
 from bot.domain.text import storable
 from bot.providers.models import PricedModel
 from bot.tools.finding import unwrapped
+from bot.tools.skills import Skills
 
 _LIKELY_OUTPUT = 1000
 _GOOD_ID = re.compile(r"[A-Za-z0-9_-]{9,40}")
@@ -36,9 +37,14 @@ def fresh_id() -> str:
 
 class LiveTurn(Calls):
     def __init__(
-        self, start: Start, services: Services, woken: asyncio.Event, within: tuple[str, ...] | None = None
+        self,
+        start: Start,
+        services: Services,
+        woken: asyncio.Event,
+        within: tuple[str, ...] | None = None,
+        skills: Skills | None = None,
     ) -> None:
-        super().__init__(start, services, within)
+        super().__init__(start, services, within, skills)
         self.thinking: Thinking | None = None
         self.call_ids: set[str] = set()
         """Those that this turn and its workers have given out."""
