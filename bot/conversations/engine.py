@@ -145,6 +145,8 @@ class Engine:
                 self._sender.soon.wake(lane)
             case signals.PostDue():
                 self._sender.lanes.wake(signal)
+            case signals.NextPost(lane=lane, due=due):
+                self._sender.take_over(lane, due)
             case signals.DraftSent():
                 self._runner.draft_sent(signal)
             case signals.UrgentWaiting(item):

@@ -47,6 +47,8 @@ class Sender:
         self._connections = connections
         self._now = now
         self._doubts: dict[str, _Doubt] = {}
+        self._heads: dict[PostDue, Due] = {}
+        self._draining: set[PostDue] = set()
         self.lanes: Workers[PostDue] = Workers("delivery", self._drain)
         self.soon: Workers[PostDue] = Workers("delayed delivery", self._wake_soon)
         self.on_undelivered: Callable[[Connection, int, float], None] = lambda *_: None
@@ -60,11 +62,17 @@ class Sender:
         for key in keys:
             self._doubts.setdefault(key, _Doubt())
 
+    def take_over(self, lane: PostDue, due: Due) -> None:
+        """Only for a lane that is about to start: one that is at work may have sent the post by now."""
+        if lane in self.lanes and lane not in self._draining:
+            self._heads[lane] = due
+
     async def _wake_soon(self, lane: PostDue, _woken: asyncio.Event) -> None:
         await asyncio.sleep(SOON_SECONDS)
         self.lanes.wake(lane)
 
     async def _drain(self, lane: PostDue, woken: asyncio.Event) -> None:
+        self._draining.add(lane)  # After a failure it stays so, and the next try reads for itself.
         due = await self._first(lane)
         while due and await self._connections.started(lane.recipient or due.place):
             if (wait := due.not_before - self._now()) > 0:
@@ -74,9 +82,10 @@ class Sender:
                 record = await self._attempt(lane, due)
             woken.clear()
             due = await self._go_on(lane, record)
+        self._draining.remove(lane)
 
     async def _first(self, lane: PostDue) -> Due | None:
-        return await self._db.run(outbox.next_due, lane)
+        return self._heads.pop(lane, None) or await self._db.run(outbox.next_due, lane)
 
     async def _go_on(self, lane: PostDue, record: Record) -> Due | None:
         return await self._db.run(_record_and_go_on, record, lane)

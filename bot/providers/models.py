@@ -39,10 +39,15 @@ class Models:
     async def _get(self, settings: ModelSettings, env: Mapping[str, str]) -> PricedModel:
         if built := next((model for known, model in self._built if known == settings), None):
             return built
-        api = build_model(settings, env)
+        # Each takes about a second: another process reads the prices, while a thread imports the SDK.
+        pricing = asyncio.create_task(look_up(settings), name="prices")
+        try:
+            api = await asyncio.to_thread(build_model, settings, env)
+        finally:
+            prices = await pricing
         try:
             await api.check()
-            model = PricedModel(settings.name, api, settings.context_window, await look_up(settings))
+            model = PricedModel(settings.name, api, settings.context_window, prices)
         except BaseException:
             await api.close()
             raise

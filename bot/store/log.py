@@ -5,18 +5,28 @@ from dataclasses import dataclass
 from typing import Annotated, Any, cast
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from bot.domain.messages import Entry, Summary
 from bot.store.codec import Json
 from bot.store.prepared import Prepared
 from bot.store.tables import events, results
 
+_ALL = 2**31 - 1
 _ENTRY = Json[Entry](Annotated[Entry, Field(discriminator="kind")])
 _READ = Prepared(
     select(events.c.body)
     .where(events.c.conversation == bindparam("conversation"), events.c.seq >= bindparam("seq"))
     .order_by(events.c.seq)
+)
+_LOGGED = select(events.c.seq, events.c.turn, events.c.body).where(
+    events.c.conversation == bindparam("conversation")
+)
+_FROM = _LOGGED.where(events.c.seq >= bindparam("seq"))
+_ROWS = Prepared(_FROM.order_by(events.c.seq).limit(bindparam("most")))
+_HOLDING = Prepared(_LOGGED.where(events.c.body.contains(bindparam("text"))))
+_LAST_SUMMARY = Prepared(
+    _FROM.where(events.c.body.endswith('"kind":"summary"}')).order_by(events.c.seq.desc()).limit(1)
 )
 _APPEND = Prepared(events.insert())
 _END = Prepared(select(func.max(events.c.seq) + 1).where(events.c.conversation == bindparam("conversation")))
@@ -47,13 +57,18 @@ def end(conn: Connection, conversation: int) -> int | None:
 
 
 def rows(conn: Connection, conversation: int, seq: int = 0, most: int | None = None) -> list[Logged]:
-    return _logged(conn, _of(conversation).where(events.c.seq >= seq).order_by(events.c.seq).limit(most))
+    values = {"conversation": conversation, "seq": seq, "most": _ALL if most is None else most}
+    return _logged(_ROWS.rows(conn, values))
 
 
 def made_from(conn: Connection, conversation: int, sources: Iterable[int]) -> list[Logged]:
     """The entries that are one of these messages, or hold it as an open request."""
-    named = or_(*(events.c.body.contains(f'"source":{source},') for source in sources))
-    return _logged(conn, _of(conversation).where(named).order_by(events.c.seq))
+    found = {
+        row[0]: row
+        for source in sources
+        for row in _HOLDING.rows(conn, {"conversation": conversation, "text": f'"source":{source},'})
+    }
+    return _logged(found[seq] for seq in sorted(found))
 
 
 def naming(person: str) -> ColumnElement[bool]:
@@ -62,17 +77,12 @@ def naming(person: str) -> ColumnElement[bool]:
 
 def last_summary(conn: Connection, conversation: int, seq: int) -> Summary | None:
     """The latest, if it is not before `seq`."""
-    query = _of(conversation).where(events.c.seq >= seq, events.c.body.endswith('"kind":"summary"}'))
-    found = _logged(conn, query.order_by(events.c.seq.desc()).limit(1))
+    found = _logged(_LAST_SUMMARY.rows(conn, {"conversation": conversation, "seq": seq}))
     return next((row.entry for row in found if isinstance(row.entry, Summary)), None)
 
 
-def _of(conversation: int) -> Select[Any, Any, Any]:
-    return select(events.c.seq, events.c.turn, events.c.body).where(events.c.conversation == conversation)
-
-
-def _logged(conn: Connection, query: Select[Any, Any, Any]) -> list[Logged]:
-    return [Logged(seq, turn, _ENTRY.load(body)) for seq, turn, body in conn.execute(query)]
+def _logged(rows: Iterable[Sequence[Any]]) -> list[Logged]:
+    return [Logged(seq, turn, _ENTRY.load(body)) for seq, turn, body in rows]
 
 
 def rewrite(conn: Connection, conversation: int, entries: Mapping[int, Entry]) -> None:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 from bot.domain.chat import MessageRef, Post
 from bot.store.codec import Json
 from bot.store.prepared import Prepared
-from bot.store.signals import PostDue, PostDueSoon, emit
+from bot.store.signals import NextPost, PostDue, PostDueSoon, emit
 from bot.store.tables import conversations
 from bot.store.tables import outbox as table
 
@@ -152,6 +152,12 @@ def next_due(conn: Connection, lane: PostDue) -> Due | None:
     posts = (text and _POST.load(text) for text in (post, revision))
     fields: list[Any] = [*plain, *posts, message and _REF.load(message)]
     return Due(*fields)
+
+
+def hand_over(conn: Connection, conversation: int) -> None:
+    """Spare the sender a trip to the database. Call it last in the transaction."""
+    if due := next_due(conn, lane := PostDue(conversation)):
+        emit(conn, NextPost(lane, due))
 
 
 def posted(conn: Connection, due: Due, message: MessageRef) -> None:

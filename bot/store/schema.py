@@ -4,8 +4,9 @@ from sqlalchemy import Connection, inspect, text
 
 from bot.config.bundled import bundled
 from bot.domain.errors import SetupError
+from bot.store.tables import metadata
 
-# Named here so that an ordinary start need not load Alembic. A test keeps it equal to migrations/.
+# Named here so that a start need not load Alembic. A test keeps it equal to migrations/.
 REVISIONS = ("0001",)
 _ELSEWHERE = {"sqlite": "data_dir to another folder", "postgresql": "database_url to an empty one"}
 
@@ -27,8 +28,21 @@ def revision_of(conn: Connection) -> str | None:
 
 
 def upgrade(conn: Connection) -> None:
-    if revision_of(conn) == REVISIONS[-1]:
-        return
+    revision = revision_of(conn)
+    if revision is None:
+        _create(conn)
+    elif revision != REVISIONS[-1]:
+        migrate(conn)
+
+
+def _create(conn: Connection) -> None:
+    """What the migrations would build, as a test checks. Once imported, Alembic would keep 9 MB for good."""
+    metadata.create_all(conn, checkfirst=False)
+    conn.execute(text("CREATE TABLE threadhand_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+    conn.execute(text("INSERT INTO threadhand_version VALUES (:latest)"), {"latest": REVISIONS[-1]})
+
+
+def migrate(conn: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 

@@ -13,6 +13,7 @@ from bot.domain.chat import MessageRef
 if TYPE_CHECKING:
     from bot.store.conversations import Conversation
     from bot.store.inbox import Item
+    from bot.store.outbox import Due
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,14 @@ class PostDue:
     conversation: int
     recipient: str = ""
     """A person, for a post that goes to their DM rather than to the conversation's thread."""
+
+
+@dataclass(frozen=True, slots=True)
+class NextPost:
+    """What a sender that starts on the lane now would read first."""
+
+    lane: PostDue
+    due: "Due"
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +126,7 @@ Signal = (
     | UrgentWaiting
     | Clicked
     | PostDue
+    | NextPost
     | PostDueSoon
     | DraftSent
     | StopAsked
@@ -126,7 +136,7 @@ Signal = (
     | Erased
     | Notice
 )
-LOCAL = (Opened, FollowUp, UrgentWaiting, Clicked, PostDue, PostDueSoon)
+LOCAL = (Opened, FollowUp, UrgentWaiting, Clicked, PostDue, NextPost, PostDueSoon)
 """The process that commits these acts on them itself. All others reach every replica."""
 
 

@@ -262,10 +262,10 @@ def _start(
         payer,
         now,
         tries=1,
+        checkpoint=turns.Checkpoint(asked=tuple(known.readings[item].said for item in asks), bounds=bounds),
         persona=persona,
     )
-    asked = turns.Checkpoint(asked=tuple(known.readings[item].said for item in asks), bounds=bounds)
-    turn = turns.add(conn, replace(turn, checkpoint=asked))
+    turn = turns.add(conn, turn)
     added: list[Entry] = (
         [_SCHEDULED]
         if purpose is Purpose.REPORT

@@ -19,6 +19,7 @@ from bot.conversations.services import Services
 from bot.domain import events, voice
 from bot.domain.messages import Finish, Note, Outcome, Reply, ToolResult
 from bot.domain.voice import tools as tool_words
+from bot.store import outbox
 from bot.store.actions import Action
 from bot.store.turns import Purpose, State
 from bot.tools.executor import Held
@@ -60,13 +61,15 @@ async def _end(turn: LiveTurn, kind: events.Ending, text: str, writes: Sequence[
     record = turn.record = replace(turn.record, outcome=kind, ended_at=now)
     ended = events.TurnEnded(turn.info, kind, text, record.usage, record.dollars, now - record.began_at)
 
-    def tell_features(conn: Connection) -> None:
+    def conclude(conn: Connection) -> None:
         for feature in services.features:
             if feature.on_end:
                 feature.on_end(conn, services, ended)
+        if not services.db.shared:  # Among replicas, the sender must first claim the lane.
+            outbox.hand_over(conn, record.conversation)
 
     state = State.HELD if kind is events.Ending.HELD else State.ENDED
-    await turn.save([*writes, tell_features], state=state, stopped=kind is events.Ending.STOPPED)
+    await turn.save([*writes, conclude], state=state, stopped=kind is events.Ending.STOPPED)
     services.observe(lambda: ended)
 
 

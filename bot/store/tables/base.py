@@ -18,4 +18,12 @@ def conversation_column(**options: Any) -> sa.Column[Any]:
 
 def only_where(condition: str) -> dict[str, Any]:
     """The options of a partial index."""
-    return {"sqlite_where": sa.text(condition), "postgresql_where": sa.text(condition)}
+    return {"sqlite_where": sa.text(condition)}
+
+
+@sa.event.listens_for(metadata, "before_create")
+def _same_indexes_on_postgresql(_metadata: sa.MetaData, conn: sa.Connection, **_: object) -> None:
+    """Not in `only_where`, where naming the dialect would import it into every process."""
+    if conn.dialect.name == "postgresql":
+        for index in (index for table in metadata.tables.values() for index in table.indexes):
+            index.dialect_kwargs["postgresql_where"] = index.dialect_kwargs.get("sqlite_where")

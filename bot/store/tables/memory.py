@@ -1,4 +1,4 @@
-"""Memory. The full-text index over `memories.terms` differs by database, and is in the migration."""
+"""Memory."""
 
 import sqlalchemy as sa
 from sqlalchemy import Double, Integer, Text
@@ -29,6 +29,29 @@ memories = sa.Table(
     sa.Index("memories_by_source", "conversation", "seq"),
     sqlite_autoincrement=True,  # Buttons and transcripts name an entry by its number.
 )
+
+_ADD = "INSERT INTO memory_index (rowid, terms) VALUES (new.id, new.terms);"
+_DROP = "INSERT INTO memory_index (memory_index, rowid, terms) VALUES ('delete', old.id, old.terms);"
+_FULL_TEXT = {
+    "postgresql": (
+        "CREATE INDEX memory_index ON memories USING gin "
+        "(array_to_tsvector(string_to_array(terms, ' ') || (id / 1024)::text)) WITH (fastupdate = off)",
+    ),
+    "sqlite": (
+        "CREATE VIRTUAL TABLE memory_index USING fts5"
+        "(terms, content=memories, content_rowid=id, tokenize=ascii, detail=none, columnsize=0)",
+        f"CREATE TRIGGER memory_added AFTER INSERT ON memories BEGIN {_ADD} END",
+        f"CREATE TRIGGER memory_dropped AFTER DELETE ON memories BEGIN {_DROP} END",
+        f"CREATE TRIGGER memory_moved AFTER UPDATE OF terms ON memories BEGIN {_DROP} {_ADD} END",
+    ),
+}
+
+
+@sa.event.listens_for(memories, "after_create")
+def _index_terms(_table: sa.Table, conn: sa.Connection, **_: object) -> None:
+    for statement in _FULL_TEXT[conn.dialect.name]:
+        conn.execute(sa.text(statement))
+
 
 memory_cursors = sa.Table(
     "memory_cursors",

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from subprocess import DEVNULL, PIPE, Popen
-from typing import IO, Any, TextIO
+from typing import Any, TextIO
 
 import anyio
 from anyio.abc import ObjectStream
@@ -24,6 +24,7 @@ from mcp.shared.message import SessionMessage
 from bot.config.environment import Target
 from bot.tools.mcp.link import MOST_BYTES, TOO_LARGE, Link
 from bot.tools.mcp.stderr import Stderr
+from bot.tools.pipes import Pipe
 
 log = logging.getLogger(__name__)
 
@@ -45,33 +46,15 @@ async def transport(target: Target, link: Link, stderr: Stderr) -> AsyncIterator
         child = _Child(target, stack.enter_context(_process_group()), errors)
         stack.push_async_callback(child.stop)
         with anyio.CancelScope(shield=True):
-            writing, _ = await loop.connect_write_pipe(asyncio.Protocol, _Pipe(child.process.stdin))
+            writing, _ = await loop.connect_write_pipe(asyncio.Protocol, Pipe(child.process.stdin))
             stack.callback(writing.close)
             reader = asyncio.StreamReaderProtocol(output)
-            reading, _ = await loop.connect_read_pipe(lambda: reader, _Pipe(child.process.stdout))
+            reading, _ = await loop.connect_read_pipe(lambda: reader, Pipe(child.process.stdout))
         # What it left behind may keep its output open, and so hide its death.
         child.exit.add_done_callback(lambda _: loop.call_later(_LAST_WORDS_SECONDS, reading.close))
         stack.callback(reading.close)
         messages = _Messages(target.name, child, writing, output, link)
         yield messages, messages
-
-
-class _Pipe:
-    """uvloop closes a pipe's number and then its file, by when another thread may have that number."""
-
-    def __init__(self, file: IO[bytes] | None) -> None:
-        assert file
-        with file:
-            self._number = os.dup(file.fileno())
-        self._identity = os.fstat(self._number)
-
-    def fileno(self) -> int:
-        return self._number
-
-    def close(self) -> None:
-        with suppress(OSError):
-            if os.path.samestat(os.fstat(self._number), self._identity):
-                os.close(self._number)
 
 
 @contextmanager
