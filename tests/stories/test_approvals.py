@@ -7,6 +7,7 @@ import pytest
 
 from bot.domain import voice
 from tests.fakes.model import Call, Calls, Paced, RawCall
+from tests.fakes.platform import Break
 from tests.stories.world import HOUR, one_platform
 
 TWO_ADMINS = {"tracker.create": {"approver": "admin", "quorum": 2, "self_approval": False}}
@@ -177,7 +178,7 @@ async def granted(team, world):
 
 
 @one_platform
-@pytest.mark.parametrize("change", ["target", "person", "thread", "hour", "floor", "giver", "new"])
+@pytest.mark.parametrize("change", ["target", "person", "thread", "hour", "floor", "giver", "look-up", "new"])
 async def test_a_grant_covers_nothing_else(new_team, world, change):
     team, person = new_team, new_team.ann
     talk = await granted(team, world)
@@ -194,6 +195,10 @@ async def test_a_grant_covers_nothing_else(new_team, world, change):
         case "giver":
             world.demote(team.olga)
             await world.restart()
+        case "look-up":
+            await world.restart()
+            await talk.exchange(team.ann, "Hello", "Hello.")  # So that only the giver is still unknown.
+            team.fake.fail("person", *[Break()] * 3)
         case "new":
             await talk.say(team.ann, "!new")
     await talk.ask(person, "Once more", call)
