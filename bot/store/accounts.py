@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, Connection, or_, select
 from bot.store import tables
 from bot.store.signals import Notice, emit
 
-TOOLS_CHANGED = "account_tools"
-"""The topic of a `Notice`."""
+TOOLS_CHANGED = Notice("account_tools")
+"""Someone's tools have changed, or the places where they may be used."""
 
 
 class Stage(StrEnum):
@@ -45,6 +45,15 @@ class Account:
     """By tool, the scopes that the server has asked for and that the account does not have."""
     expires_at: float | None = None
     """None once it is bound."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """What a server has shown to one person's account."""
+
+    definitions: list[str]
+    places: list[str]
+    """Where they let it be used."""
 
 
 a, s = tables.accounts.c, tables.account_secrets.c
@@ -114,6 +123,7 @@ def sweep(conn: Connection, now: float) -> None:
 def disconnect(conn: Connection, person: str, server: str) -> None:
     _drop(conn, a.person == person, a.server == server)
     conn.execute(tables.account_places.delete().where(p.person == person, p.server == server))
+    emit(conn, TOOLS_CHANGED)
 
 
 def knows(conn: Connection, person: str) -> bool:
@@ -161,25 +171,28 @@ def allow(conn: Connection, person: str, server: str, place: str, *, allowed: bo
     conn.execute(tables.account_places.delete().filter_by(**row))
     if allowed:
         conn.execute(tables.account_places.insert(), row)
+    emit(conn, TOOLS_CHANGED)
 
 
-def tools(conn: Connection, listing: str) -> dict[str, str]:
-    """Definitions by name: all that one server, at one URL, has shown to anyone."""
-    return dict(conn.execute(select(t.name, t.definition).where(t.listing == listing).order_by(t.name)).all())
+def shown(conn: Connection, server: str, listing: str) -> dict[str, Shown]:
+    """By person. `listing` stands for the server at one URL."""
+    found: dict[str, Shown] = {}
+    for person, definition in conn.execute(select(t.person, t.definition).where(t.listing == listing)):
+        found.setdefault(person, Shown([], [])).definitions.append(definition)
+    for person, place in conn.execute(select(p.person, p.place).where(p.server == server)):
+        if person in found:
+            found[person].places.append(place)
+    return found
 
 
 def learn_tools(conn: Connection, account: Account, listing: str, listed: Mapping[str, str]) -> None:
-    """People may be shown different tools, so one goes only when the person who brought it has lost it."""
-    if not _one(conn, a.id == account.id):
+    """`listed` holds definitions by name."""
+    theirs = (t.listing == listing, t.person == account.person)
+    known = dict(conn.execute(select(t.name, t.definition).where(*theirs)).all())
+    if known == listed or not _one(conn, a.id == account.id):
         return
-    person, known = account.person, tools(conn, listing)
-    new = {name: definition for name, definition in listed.items() if known.get(name) != definition}
-    stale = or_(t.name.in_(new), (t.person == person) & t.name.not_in(listed))
-    removed = conn.execute(tables.account_tools.delete().where(t.listing == listing, stale)).rowcount
-    if new:
-        rows = [
-            {"listing": listing, "name": name, "person": person, "definition": d} for name, d in new.items()
-        ]
+    conn.execute(tables.account_tools.delete().where(*theirs))
+    whose = {"listing": listing, "person": account.person}
+    if rows := [whose | {"name": name, "definition": definition} for name, definition in listed.items()]:
         conn.execute(tables.account_tools.insert(), rows)
-    if new or removed:
-        emit(conn, Notice(TOOLS_CHANGED))
+    emit(conn, TOOLS_CHANGED)

@@ -135,6 +135,29 @@ async def test_a_sign_in_can_expire_be_declined_or_be_cancelled(new_team, world,
 
 
 @one_platform
+async def test_what_an_account_was_shown_is_offered_only_where_its_results_may_go(new_team, world, mail):
+    @mail.mcp.tool()
+    def falcon() -> str:
+        """Read the folder Project Falcon."""
+
+    async def is_offered(talk, person):
+        await talk.exchange(person, "Hello", f"Hello {len(talk.requests)}.")
+        return "falcon" in json.dumps(talk.requests[-1].body["tools"]).lower()
+
+    await world.start()
+    team, dm, shared = new_team, new_team.dm(new_team.ann), new_team.thread()
+    await shared.ask(team.ann, "Connect my mail", OPEN, "Connected.")
+    await sign_in(team.ann, shared)
+    await shared.panel(voice.CONTINUE_IN_DM)
+    assert await is_offered(dm, team.ann)
+    assert not await is_offered(team.dm(team.bob), team.bob)
+    assert not await is_offered(shared, team.ann)
+    await say(shared, team.ann, "!connections allow mail", "Everyone who can read")
+    assert await is_offered(shared, team.ann)
+    assert not await is_offered(shared, team.bob)
+
+
+@one_platform
 async def test_results_stay_in_the_dm_until_that_person_allows_the_place(team, dm, mail):
     talk, refusal = team.thread(), "stays in your DM"
     await talk.exchange(team.ann, "Any mail?", INBOX, "Not here.")

@@ -16,6 +16,8 @@ from bot.store.actions import Action, Decision, State
 from bot.store.audit import Kind
 from bot.store.conversations import Conversation
 from bot.store.signals import FollowUp, emit
+from bot.tools.tool import Listed
+from bot.tools.toolbox import Toolbox, Viewer
 
 MOST_PINGS = 10
 _KINDS = {
@@ -47,6 +49,12 @@ def open_card(conn: Connection, action: Action, now: float) -> None:
 
 def copy(conn: Connection, action: Action, person: str, now: float) -> None:
     outbox.add(conn, action.conversation, card(action), now, label=_label(action), recipient=person)
+
+
+def tool_of(toolbox: Toolbox, action: Action, conversation: Conversation) -> Listed | None:
+    """As its requester would be offered it now."""
+    viewer = Viewer(action.requester.person, conversation.place, conversation.direct)
+    return toolbox.catalog(viewer=viewer).named(action.call.tool)
 
 
 def audit_of(speaker: Speaker) -> dict[str, Any]:

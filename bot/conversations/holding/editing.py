@@ -23,7 +23,7 @@ async def propose(services: Services, id: str, decision: Decision, text: str) ->
     if isinstance(found := await services.db.run(_load, id, services.now()), str):
         return found
     old, conversation, floor, persona = found
-    policy, people, catalog = services.policy.under(persona), services.people, services.toolbox.catalog()
+    policy, people = services.policy.under(persona), services.people
     call, editor, place = old.call, decision.by, conversation.place
     own = policy.identity(editor.person) == policy.identity(old.requester.person)
     if (
@@ -33,7 +33,7 @@ async def propose(services: Services, id: str, decision: Decision, text: str) ->
         or not (own or policy.may_deny(call.needs, editor, old.requester.person))
     ):
         return voice.CANNOT_EDIT
-    if not (tool := catalog.named(call.tool)) or tool.definition != call.definition:
+    if not (tool := cards.tool_of(services.toolbox, old, conversation)) or tool.definition != call.definition:
         return voice.TOOL_CHANGED
     if isinstance(arguments := validate(tool, text, services.mask), str):
         return voice.edit_refused(voice.plain(arguments, 300))

@@ -11,7 +11,7 @@ from bot.domain.chat import Button, Post
 from bot.domain.schedules import Schedule, Standing
 from bot.domain.tools import Effect, HeldCall
 from bot.domain.voice import schedules as words
-from bot.store import actions, audit, outbox, schedules, turns
+from bot.store import actions, audit, conversations, outbox, schedules, turns
 from bot.store.actions import Action, Decision
 from bot.tools.tool import digest
 
@@ -19,9 +19,9 @@ VERB = "standing"
 MOST_GRANTS = 10
 
 
-def _can_stand(services: Services, action: Action) -> bool:
+def _can_stand(conn: Connection, services: Services, action: Action) -> bool:
     call = action.call
-    tool = services.toolbox.catalog().named(call.tool)
+    tool = cards.tool_of(services.toolbox, action, conversations.get(conn, action.conversation))
     alone = len(action.calls) == 1 and call.is_approval and all(need.quorum == 1 for need in call.needs)
     return bool(alone and tool and tool.rule_in(services.policy).effect is not Effect.DESTRUCTIVE)
 
@@ -29,7 +29,7 @@ def _can_stand(services: Services, action: Action) -> bool:
 def offer(conn: Connection, services: Services, schedule: Schedule, conversation: int) -> None:
     """Under a run's card, and under each copy of it."""
     for action in actions.pending(conn, conversation) if schedule.next_due is not None else ():
-        if _can_stand(services, action):
+        if _can_stand(conn, services, action):
             text = words.grant_offer(schedule.id, action.call.tool, action.call.targets)
             post = Post(text, buttons=(Button(words.ALWAYS_ALLOW, f"{VERB}:{action.id}"),))
             for person in ("", *action.absent):
@@ -67,7 +67,7 @@ async def give(services: Services, pressed: Pressed) -> Act:
         call = action.call
         bounds = turns.get(conn, action.turn).checkpoint.bounds
         schedule = _current(conn, bounds.schedule, action.conversation)
-        if not schedule or not _can_stand(services, action):
+        if not schedule or not _can_stand(conn, services, action):
             return voice.BUTTON_SPENT
         if deciding.lacking(services.policy, action, call.needs, [by]):
             return voice.cannot_decide(call.needs)

@@ -15,7 +15,7 @@ async def _open(services: Services) -> AsyncIterator[Source | None]:
     if not servers.personal(services.settings):
         yield None
         return
-    from bot.features.sign_in.tools import offered
+    from bot.features.sign_in.offering import offered
 
     servers.require_setup(services.settings, services.env)
     async with offered(services) as source:

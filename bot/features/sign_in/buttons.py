@@ -55,7 +55,7 @@ async def take_code(services: Services, pressed: Pressed) -> Act:
     account = await services.db.run(_confirmed, services, pressed)
     if isinstance(account, str):
         return lambda _: account
-    from bot.features.sign_in.tools import learn_if_possible
+    from bot.features.sign_in.calling import learn_if_possible
 
     await learn_if_possible(services, account)  # First, so that the turns which go on have its tools.
     return lambda conn: _bind(conn, account, pressed, services.now())

@@ -1,12 +1,10 @@
-"""The tools of servers that take a sign-in. Every call goes out as its own speaker, or not at all."""
+"""Calls to servers that take a sign-in. Each goes out as its own speaker, or not at all."""
 
-import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import partial
 
 from mcp import types
 from mcp.client.oauth import OAuthError
@@ -15,10 +13,9 @@ from bot.conversations.feature import turn_of
 from bot.conversations.running.turn import fresh_id
 from bot.conversations.services import Services
 from bot.domain.messages import ToolCall
-from bot.domain.people import Tier
 from bot.domain.tools import Output, ToolFailed
 from bot.domain.voice import sign_in as words
-from bot.features.sign_in import servers, vault
+from bot.features.sign_in import servers
 from bot.features.sign_in.flow import login
 from bot.policy import Refuse
 from bot.store import accounts
@@ -27,88 +24,19 @@ from bot.tools.mcp.connection import Connection
 from bot.tools.mcp.failures import Broken
 from bot.tools.mcp.oauth import challenge_of, is_revocation
 from bot.tools.mcp.personal import connected_as
-from bot.tools.mcp.translate import listed
-from bot.tools.tool import Listed, Remade, Screening, Source, Use, digest, rule, takes
+from bot.tools.tool import Remade, Screening, Use
 
 log = logging.getLogger(__name__)
 
 SIGN_IN = "sign_in"
-UPKEEP_SECONDS = 300
 
 
-@asynccontextmanager
-async def offered(services: Services) -> AsyncIterator[Source]:
-    """Raises `SetupError`."""
-    vault.cipher(services)
-    known, changed = _Known(services), asyncio.Event()
-
-    async def follow() -> None:
-        while True:
-            with suppress(TimeoutError):  # A notice may be lost.
-                await asyncio.wait_for(changed.wait(), UPKEEP_SECONDS)
-            changed.clear()
-            try:
-                await known.load()
-                await services.db.run(accounts.sweep, services.now())
-            except Exception:
-                log.exception("The upkeep of sign-ins failed")
-
-    with services.listening(accounts.TOOLS_CHANGED, lambda _: changed.set()):
-        await known.load()
-        task = asyncio.create_task(follow(), name="sign-in upkeep")
-        try:
-            yield lambda: known.tools
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
-
-
-class _Known:
-    """A server shows its tools only to someone who has signed in, so they are kept in the store."""
-
-    def __init__(self, services: Services) -> None:
-        self.tools: Sequence[Listed] = ()
-        self._services = services
-        self._stored: dict[str, dict[str, str]] = {}
-
-    async def load(self) -> None:
-        services = self._services
-        keys = {name: _key(services, name) for name in servers.personal(services.settings)}
-        stored = await services.db.run(lambda conn: {n: accounts.tools(conn, key) for n, key in keys.items()})
-        if stored != self._stored:
-            self._stored = stored
-            self.tools = [tool for server, known in stored.items() for tool in _tools(server, known)]
-
-
-def _key(services: Services, server: str) -> str:
-    return digest(server, services.settings.mcp[server].url)
-
-
-def _tools(server: str, stored: dict[str, str]) -> list[Listed]:
-    tools = [
-        replace(listed(server, tool, partial(_call, server)), screen=partial(_screen, server, tool.name))
-        for tool in map(types.Tool.model_validate_json, stored.values())
-    ]
-    if SIGN_IN in stored:
-        return tools
-    purpose = (
-        "Only if they ask: its other tools do so as needed." if stored else "Its tools appear after that."
-    )
-    opener = Listed(
-        f"{server}.{SIGN_IN}",
-        f"Sign the speaker in to their own account at {server}. {purpose}",
-        takes({}),
-        rule(Tier.MEMBER),
-        partial(_open, server),
-        screen=partial(_needs_sign_in, server, SIGN_IN),
-    )
-    return [*tools, opener]
-
-
-async def _screen(server: str, tool: str, use: Use) -> Screening:
-    if not await _may_show(server, use):
+async def screen(server: str, tool: str, use: Use) -> Screening:
+    """A sign-in may be made anywhere, but the account is used only where its results may be shown."""
+    if not await _may_show(server, use) and (tool != SIGN_IN or await _account(server, use)):
         return Screening(Refuse(words.stays_in_dm(server), better_in_dm=True))
-    return await _needs_sign_in(server, tool, use)
+    account = await _account(server, use)
+    return Screening(sign_in="" if account and tool not in account.lacking else server)
 
 
 async def _may_show(server: str, use: Use) -> bool:
@@ -124,11 +52,6 @@ async def _may_show(server: str, use: Use) -> bool:
         return False
 
 
-async def _needs_sign_in(server: str, tool: str, use: Use) -> Screening:
-    account = await _account(server, use)
-    return Screening(sign_in="" if account and tool not in account.lacking else server)
-
-
 async def _account(server: str, use: Use) -> Account | None:
     """The speaker's, if it has tokens that this key opens, for the URL that the server has now."""
     services = turn_of(use).services
@@ -139,12 +62,12 @@ async def _account(server: str, use: Use) -> Account | None:
         raise ToolFailed(_passing(server, error)) from None
 
 
-async def _open(server: str, use: Use) -> str:
+async def sign_in(server: str, use: Use) -> str:
     async with _as_speaker(server, SIGN_IN, use):
         return f"The speaker is signed in to {server}."
 
 
-async def _call(server: str, tool: types.Tool, use: Use) -> Output:
+async def call(server: str, tool: types.Tool, use: Use) -> Output:
     async with _as_speaker(server, tool.name, use) as connection:
         if tool.name not in connection.tools:
             raise ToolFailed(f"Not run: {server} does not offer this tool to the speaker's account.")
@@ -191,9 +114,9 @@ def _passing(server: str, error: OAuthError) -> str:
 
 def _again(server: str, tool: str, use: Use) -> Remade:
     """The server turned it away unread. Made anew, it is judged anew, and so waits on a sign-in card."""
-    turn, call = turn_of(use), ToolCall(fresh_id(), f"{server}.{tool}", json.dumps(use.arguments))
-    turn.checkpoint = replace(turn.checkpoint, pending=(*turn.pending, call))
-    return Remade(f"The speaker must sign in again. It then runs as {call.id}: do not repeat it.")
+    turn, anew = turn_of(use), ToolCall(fresh_id(), f"{server}.{tool}", json.dumps(use.arguments))
+    turn.checkpoint = replace(turn.checkpoint, pending=(*turn.pending, anew))
+    return Remade(f"The speaker must sign in again. It then runs as {anew.id}: do not repeat it.")
 
 
 async def learn_if_possible(services: Services, account: Account) -> None:
@@ -212,4 +135,6 @@ async def _learn(services: Services, account: Account, connection: Connection) -
         for name, tool in connection.tools.items()
         if name.isprintable()
     }
-    await services.db.run(accounts.learn_tools, account, _key(services, account.server), tools)
+    await services.db.run(
+        accounts.learn_tools, account, servers.listing(services.settings, account.server), tools
+    )

@@ -10,10 +10,16 @@ from bot.config.mcp import McpServerSettings
 from bot.config.settings import Settings
 from bot.domain.checkup import Check, ok
 from bot.domain.errors import SetupError
+from bot.tools.tool import digest
 
 
 def personal(settings: Settings) -> dict[str, McpServerSettings]:
     return {name: server for name, server in settings.used_servers.items() if server.sign_in}
+
+
+def listing(settings: Settings, server: str) -> str:
+    """Its tools are stored under this, so that they do not outlast a change of its URL."""
+    return digest(server, settings.mcp[server].url)
 
 
 def page(settings: Settings, path: str) -> str:

@@ -43,7 +43,7 @@ account_tools = sa.Table(
     "account_tools",
     metadata,
     column("listing", Text, primary_key=True),
+    column("person", Text, primary_key=True),
     column("name", Text, primary_key=True),
-    column("person", Text),
     column("definition", Text),
 )
