@@ -49,30 +49,27 @@ class Reloader:
         try:
             fresh = await asyncio.to_thread(load, self._file)
             services.connections.require_owner(fresh.people.owner)
-            if gone := services.settings.mcp.keys() - fresh.mcp.keys():
-                raise SetupError(
-                    f"Removing mcp.{min(gone)} takes a restart, as its tools would outlive their rules."
-                )
-            if keys := _key_names(fresh) - _key_names(services.settings):
-                raise SetupError(
-                    f"Using {min(keys)} takes a restart, so that it is kept out of logs and chat."
-                )
+            _check_needs_no_restart(services.settings, fresh)
             await services.models.adopt(settings := _live_part(services.settings, fresh), services.env)
         except SetupError as error:
             log.error("The changed config is not used:\n%s", error)
-            mistakes = services.clean(str(error).replace(f"{self._file}: ", ""))
-            await services.db.run(
-                notices.to_people, await services.people.owners(), voice.bad_config(mistakes), services.now()
-            )
+            notice = voice.bad_config(services.clean(str(error).replace(f"{self._file}: ", "")))
+            await services.db.run(notices.to_people, await services.people.owners(), notice, services.now())
             return
         if fresh == services.settings:
             return
         services.adopt(settings)
         services.toolbox.catalog().report(settings, services.policy)
-        log.info(
-            "The config was reloaded.%s", "" if settings == fresh else " Some of its changes need a restart."
-        )
+        rest = "" if settings == fresh else " Some of its changes need a restart."
+        log.info("The config was reloaded.%s", rest)
         await services.db.run(audit.record, audit.Entry(services.now(), audit.Kind.RELOADED, ""))
+
+
+def _check_needs_no_restart(old: Settings, new: Settings) -> None:
+    if gone := old.mcp.keys() - new.mcp.keys():
+        raise SetupError(f"Removing mcp.{min(gone)} takes a restart, as its tools would outlive their rules.")
+    if keys := _key_names(new) - _key_names(old):
+        raise SetupError(f"Using {min(keys)} takes a restart, so that it is kept out of logs and chat.")
 
 
 def _key_names(settings: Settings) -> set[str]:

@@ -15,10 +15,10 @@ from bot.store import conversations
 DEFAULT = "default"
 
 
-def _choose(conn: Connection, called: Invocation, key: str, now: str, among: Sequence[str]) -> str:
+def _choose(conn: Connection, called: Invocation, key: str, current: str, among: Sequence[str]) -> str:
     wanted = called.text.strip().lower()
     if wanted not in (*among, DEFAULT):
-        return words.choices(key, now, [*among, DEFAULT], wanted)
+        return words.choices(key, current, [*among, DEFAULT], wanted)
     conversations.choose(conn, called.conversation.id, **{key: wanted if wanted in among else None})
     return words.chosen(key, wanted)
 
@@ -37,16 +37,16 @@ def _model(conn: Connection, called: Invocation) -> str:
     settings, conversation = called.services.settings, called.conversation
     if called.text and called.speaker.tier < settings.choosing_tier:
         return words.needs_tier("model", settings.choosing_tier)
-    now = personas.model(called.services, conversation, personas.of(settings, conversation)).name
-    return _choose(conn, called, "model", now, list(settings.models))
+    current = personas.model(called.services, conversation, personas.of(settings, conversation)).name
+    return _choose(conn, called, "model", current, list(settings.models))
 
 
 def _think(conn: Connection, called: Invocation) -> str:
     settings, conversation = called.services.settings, called.conversation
     if called.text and called.speaker.tier < settings.choosing_tier:
         return words.needs_tier("thinking", settings.choosing_tier)
-    now = personas.thinking(settings, conversation, personas.of(settings, conversation))
-    return _choose(conn, called, "thinking", now or DEFAULT, [*get_args(Thinking), "auto"])
+    current = personas.thinking(settings, conversation, personas.of(settings, conversation))
+    return _choose(conn, called, "thinking", current or DEFAULT, [*get_args(Thinking), "auto"])
 
 
 def _dry_run(conn: Connection, called: Invocation) -> str:

@@ -103,7 +103,7 @@ def remove(conn: Connection, id: str) -> None:
 def _withdraw_queued(conn: Connection, id: str) -> None:
     if (run := schedules.latest_started(conn, id)) and run.conversation:
         inbox.finish(conn, runs.queued(conn, run.conversation))
-        runs.going_on(conn, id)
+        runs.going_on(conn, id)  # Which marks the run as dropped, if nothing is left of it.
 
 
 def sync(conn: Connection, configured: Mapping[str, ScheduleSettings], now: float) -> None:

@@ -64,10 +64,9 @@ def parse(written: str, zone: str | None, now: float) -> Timing:
         seconds = span.total_seconds()
         return replace(known, every=seconds) if word == "every" else replace(known, at=round(now + seconds))
     if word in ("today", "tomorrow") or re.match(r"\d{4}-", text):
-        moment = _moment(text, datetime.fromtimestamp(now, ZoneInfo(known.zone)))
-        timing = replace(
-            known, at=round(moment.replace(tzinfo=moment.tzinfo or ZoneInfo(known.zone)).timestamp())
-        )
+        local = ZoneInfo(known.zone)
+        moment = _moment(text, datetime.fromtimestamp(now, local))
+        timing = replace(known, at=round(moment.replace(tzinfo=moment.tzinfo or local).timestamp()))
         if moment.tzinfo:
             return timing
     elif text.startswith("@") or len(text.split()) >= 5:

@@ -35,6 +35,9 @@ async def test_r5_a_loop_stops_at_the_daily_limit_which_survives_a_restart_until
     await team.thread().exchange(team.bob, "Hello", "Hello, Bob.")
     await notice.press(team.ada, "Raise limit")
     await team.told(team.ada, voice.OWNERS_ONLY)
+    no_such_turn = f"{notice.buttons['Raise limit']}000"
+    await team.fake.click(team.olga.id, notice.post, no_such_turn)
+    await team.told(team.olga, voice.BUTTON_SPENT)
     assert len(talk.requests) == asked and other.requests == []
 
     talk.plan("Found it.")

@@ -25,18 +25,26 @@ async def prepare(services: Services, click: Click, speaker: Speaker, sent_at: f
             return await feature.buttons[verb](services, Pressed(click, speaker, parts))
     decision = Decision(speaker, click.thread.place)
     if click.value.startswith(EDIT_FORM):
-        edit = await editing.propose(services, click.value.removeprefix(EDIT_FORM), decision, click.text)
-        return lambda conn: (
-            edit if isinstance(edit, str) else editing.apply(conn, *edit, decision, services.now())
-        )
+        return await _edit(services, click, decision)
     if click.value.startswith("dm:") and _is_id(parked := click.value.removeprefix("dm:")):
-        try:
-            place = await services.connections.of(click.person).directory.direct(click.person)
-        except Exception as error:  # noqa: BLE001 - they can press again, or write there themselves
-            log.info("A DM could not be opened: %r", error)
-            return lambda _: voice.NO_DM
-        return lambda conn: _move_to_dm(conn, int(parked), speaker, Thread(place), services)
+        return await _go_to_dm(services, int(parked), speaker)
     return lambda conn: _press(conn, click, sent_at, decision, services)
+
+
+async def _edit(services: Services, click: Click, decision: Decision) -> Act:
+    edit = await editing.propose(services, click.value.removeprefix(EDIT_FORM), decision.by, click.text)
+    if isinstance(edit, str):
+        return lambda _: edit
+    return lambda conn: editing.apply(conn, *edit, decision, services.now())
+
+
+async def _go_to_dm(services: Services, parked: int, speaker: Speaker) -> Act:
+    try:
+        place = await services.connections.of(speaker.person).directory.direct(speaker.person)
+    except Exception as error:  # noqa: BLE001 - they can press again, or write there themselves
+        log.info("A DM could not be opened: %r", error)
+        return lambda _: voice.NO_DM
+    return lambda conn: _move_to_dm(conn, parked, speaker, Thread(place), services)
 
 
 def _press(

@@ -86,15 +86,15 @@ def _once(conn: Connection, item: Item, act: Act) -> str | None:
 
 
 def _command(
-    conn: Connection, item: Item, speaker: Speaker, services: Services, looked_up: Act | None
+    conn: Connection, item: Item, speaker: Speaker, services: Services, prepared: Act | None
 ) -> None:
     assert item.conversation
     conversation, now = conversations.get(conn, item.conversation), services.now()
     if conversation.direct and speaker.tier is Tier.GUEST:
         outbox.say_once(conn, conversation.id, voice.NO_GUEST_DMS, now)
-    elif not looked_up:
+    elif not prepared:
         commands.execute(conn, Invocation(conversation, speaker, item, services, now))
-    elif answer := looked_up(conn):
+    elif answer := prepared(conn):
         outbox.say(conn, conversation.id, answer, now)
 
 

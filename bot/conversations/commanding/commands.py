@@ -47,10 +47,8 @@ def _stop(conn: Connection, called: Invocation) -> str | None:
 def _status(conn: Connection, called: Invocation) -> str:
     id, services = called.conversation.id, called.services
     persona = personas.of(services.settings, called.conversation)
-    model, catalog = (
-        personas.model(services, called.conversation, persona),
-        personas.catalog(services, persona, frozenset()),
-    )
+    model = personas.model(services, called.conversation, persona)
+    catalog = personas.catalog(services, persona, frozenset())
     compactor = personas.agent(services, persona, model, catalog, NO_SKILLS).compactor
     running = [turn for turn in turns.unfinished(conn, id) if turn.state is turns.State.RUNNING]
     return voice.status(
@@ -71,21 +69,19 @@ def _help(_conn: Connection, _speaker: Speaker, services: Services) -> str:
 
 
 def _compact(conn: Connection, called: Invocation) -> None:
-    speaker, payer = called.speaker, called.services.policy.identity(called.speaker.person)
-    kind = turns.Purpose.COMPACT, turns.State.READY
-    turns.add(
-        conn,
-        turns.TurnRecord(
-            called.conversation.id,
-            token_hex(8),
-            *kind,
-            speaker,
-            called.item.sent_at,
-            payer,
-            called.now,
-            persona=personas.of(called.services.settings, called.conversation),
-        ),
+    services, speaker = called.services, called.speaker
+    turn = turns.TurnRecord(
+        called.conversation.id,
+        token_hex(8),
+        turns.Purpose.COMPACT,
+        turns.State.READY,
+        speaker,
+        asked_at=called.item.sent_at,
+        payer=services.policy.identity(speaker.person),
+        began_at=called.now,
+        persona=personas.of(services.settings, called.conversation),
     )
+    turns.add(conn, turn)
 
 
 def _new(conn: Connection, called: Invocation) -> str:

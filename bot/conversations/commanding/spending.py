@@ -12,9 +12,8 @@ from bot.store.audit import Kind
 
 
 def in_words(budget: Budget, services: Services) -> str:
-    per_dollar = (
-        None if services.models[None].prices.main else services.settings.limits.unpriced_tokens_per_dollar
-    )
+    priced = services.models[None].prices.main
+    per_dollar = None if priced else services.settings.limits.unpriced_tokens_per_dollar
     return voice.spent_of(budget.spent, budget.cap, per_dollar)
 
 
@@ -43,7 +42,10 @@ def raise_limit(
         return voice.OWNERS_ONLY
     if isinstance(item := offers.find(conn, parked), str):
         return item
-    payer, now = EVERYONE if turn is None else turns.get(conn, turn).payer, services.now()
+    limited = None if turn is None else turns.find(conn, turn)
+    if turn is not None and not (limited and limited.conversation == item.conversation):
+        return voice.BUTTON_SPENT
+    payer, now = limited.payer if limited else EVERYONE, services.now()
     services.budgets.raise_limit(conn, payer)
     about = {"payer": payer, **cards.audit_of(by)}
     audit.record(conn, audit.Entry(now, Kind.LIMIT_RAISED, by.person, item.conversation, content=about))

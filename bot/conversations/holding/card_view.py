@@ -25,18 +25,16 @@ def card(action: Action, outcomes: Sequence[Outcome] = ()) -> Post:
     calls, pending = action.calls, action.state is State.PENDING
     batch = [{"tool": call.tool, "arguments": call.arguments} for call in calls]
     shown = _written(batch if len(calls) > 1 else action.call.arguments)
-    attached = utf16_units(shown) > min(
-        INLINE_UNITS, _CARD_UNITS - utf16_units(_text(action, _terms(action)))
-    )
+    room = min(INLINE_UNITS, _CARD_UNITS - utf16_units(_text(action, _terms(action))))
+    attached = utf16_units(shown) > room
     votes = [voice.votes_so_far([vote.by.name for vote in action.votes])] if action.votes else []
     lines = [*_terms(action), *votes] if pending else [verdict(action, outcomes)]
     lines += [voice.arguments_attached(FILE, len(shown))] if attached else []
+    editable = len(calls) == 1 and not (attached or action.call.details)
     return Post(
         _text(action, lines, pending=pending),
         verbatim="" if attached else shown,
-        buttons=_buttons(action, editable=len(calls) == 1 and not (attached or action.call.details))
-        if pending
-        else (),
+        buttons=_buttons(action, editable=editable) if pending else (),
         file=File(FILE, shown) if attached and pending else None,
     )
 

@@ -23,7 +23,7 @@ from bot.domain.text import urls_in
 from bot.domain.tools import Artifact, Effect, Output, ToolFailed
 from bot.providers.models import PricedModel
 from bot.store.audit import Kind
-from bot.store.turns import Checkpoint, Delegated
+from bot.store.turns import Checkpoint, Delegated, State
 from bot.tools.builtins import WORDS
 from bot.tools.executor import Held
 from bot.tools.finding import FIND_TOOLS, USE_TOOL
@@ -39,16 +39,17 @@ class _NoStepsLeft(Exception):
 
 
 class Worker(LiveTurn):
+    """Whatever a turn stores passes `write` or `save`. Here both go to the parent, whose row it is."""
+
     def __init__(self, parent: LiveTurn, call_id: str, task: str, tools: tuple[str, ...]) -> None:
         services, self._parent, self._id = parent.services, parent, call_id
         said = Said(parent.speaker, task, services.now(), 0, trust=parent.floor)
         record = replace(parent.record, checkpoint=Checkpoint(asked=(said,), bounds=parent.bounds))
         context = Transcript(0, [Note(_BRIEF, audience=parent.audience), said], 0)
-        super().__init__(
-            Start(parent.conversation, record, context, more=False), services, asyncio.Event(), tools
-        )
+        start = Start(parent.conversation, record, context, more=False)
+        super().__init__(start, services, asyncio.Event(), tools, parent.skills)
         self.interruption = parent.interruption.part(60 * services.settings.limits.worker_minutes)
-        self.thinking, self.call_ids = parent.thinking, parent.call_ids
+        self.thinking, self.call_ids, self._unknown = parent.thinking, parent.call_ids, parent._unknown
         self._whole: dict[str, str] = {}
         self._results: list[ToolResult] = []
         self._found: list[Artifact] = []
@@ -64,10 +65,8 @@ class Worker(LiveTurn):
     def append(self, entry: Entry) -> None:
         """A file may come from another worker, whose trust and audience the parent has by then."""
         super().append(entry)
-        self.floor, self.audience = (
-            min(self.floor, self._parent.floor),
-            max(self.audience, self._parent.audience),
-        )
+        self.floor = min(self.floor, self._parent.floor)
+        self.audience = max(self.audience, self._parent.audience)
 
     def add_summary(self, summary: Summary, replaces: int) -> None:
         self.entries[:replaces], self._summarised = [], True
@@ -75,6 +74,18 @@ class Worker(LiveTurn):
 
     def write(self, write: Write) -> None:
         self._parent.write(write)
+
+    async def save(
+        self,
+        last: Sequence[Write] = (),
+        change: Callable[[Checkpoint], Checkpoint] = lambda checkpoint: checkpoint,
+        state: State = State.RUNNING,
+        *,
+        stopped: bool = False,
+    ) -> None:
+        """Its own checkpoint is not stored, and it cannot end the turn."""
+        await (self._parent.save(last) if last else self._parent.commit())
+        self.checkpoint = change(self.checkpoint)
 
     def say(self, post: Post) -> None:
         self._parent.say(post)
@@ -85,14 +96,8 @@ class Worker(LiveTurn):
     def has_link(self, url: str) -> bool:
         return super().has_link(url) or self._parent.has_link(url)
 
-    def unknown_as(self, fingerprint: str) -> str | None:
-        return self._parent.unknown_as(fingerprint)
-
-    def remember(self, fingerprint: str, call_id: str, *, unknown: bool) -> None:
-        self._parent.remember(fingerprint, call_id, unknown=unknown)
-
     async def commit(self) -> None:
-        await self._parent.commit()
+        await self.save()
 
     async def begin(self, call: ToolCall, fingerprint: str, about: Mapping[str, Any] | None) -> None:
         self.interruption.check()

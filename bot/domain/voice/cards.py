@@ -6,24 +6,16 @@ from collections.abc import Mapping, Sequence
 from bot.domain.messages import Outcome
 from bot.domain.tools import Need
 from bot.domain.voice.policy import deciders
-from bot.domain.voice.words import code, count, moment, plain, shorten
-
-NO_GUEST_DMS = "I can't talk with guests in DMs. Mention me in a channel instead."
-NOT_LOOKED_UP = "I couldn't check who you are just now, so I have not started on that."
-
+from bot.domain.voice.words import code, count, moment, plain, shorten, some
 
 APPROVE, DENY, STOP, RETRY, GO_AHEAD = "Approve", "Deny", "Stop", "Retry", "Go ahead"
+ALLOW_FOR_AN_HOUR, DENY_WITH_REASON = "Allow for an hour", "Deny with reason"
+EDIT, WITHDRAW = "Edit", "Withdraw"
 EXPIRED = "Expired with no decision. Nothing ran."
 WITHDRAWN = "Withdrawn. Nothing ran."
 CARD_GONE = "That card no longer exists. Nothing ran."
 TOOL_CHANGED = "The tool has changed since the card was posted. Ask again for a new card."
 APPROVER_DEMOTED = "Whoever approved it may no longer do so. Ask again for a new card."
-ALLOW_FOR_AN_HOUR, DENY_WITH_REASON, EDIT, WITHDRAW = (
-    "Allow for an hour",
-    "Deny with reason",
-    "Edit",
-    "Withdraw",
-)
 RULES_CHANGED = "The rules have changed since the card was posted. Ask again for a new card."
 REPLACED = "Replaced by a card with other arguments. These did not run."
 SAME_CARD = "The same call is waiting on an earlier card."
@@ -68,9 +60,7 @@ def edit_refused(why: str) -> str:
 
 
 def _names(names: Sequence[str]) -> str:
-    return ", ".join(plain(name, 32) for name in names[:5]) + (
-        f" and {len(names) - 5} more" if names[5:] else ""
-    )
+    return some([plain(name, 32) for name in names], 5)
 
 
 def votes_so_far(names: Sequence[str]) -> str:

@@ -9,9 +9,10 @@ ON_OR_OFF = "Write `!dryrun on` or `!dryrun off`."
 _NOUNS = {"persona": "persona", "model": "model", "thinking": "thinking level"}
 
 
-def choices(key: str, now: str, among: Sequence[str], wanted: str) -> str:
+def choices(key: str, current: str, among: Sequence[str], wanted: str) -> str:
     unknown = f"{code(wanted)} is not one that you can choose here. " if wanted else ""
-    return f"{unknown}The {_NOUNS[key]} is {code(now)}. Choices: {shorten(', '.join(map(code, among)), 600)}."
+    listed = shorten(", ".join(map(code, among)), 600)
+    return f"{unknown}The {_NOUNS[key]} is {code(current)}. Choices: {listed}."
 
 
 def with_descriptions(text: str, descriptions: Mapping[str, str]) -> str:

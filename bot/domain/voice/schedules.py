@@ -10,7 +10,8 @@ from cronsim import CronSim
 from bot.domain.events import Ending
 from bot.domain.people import Tier
 from bot.domain.schedules import Pause, Plan, Run, Schedule, Skip, Standing, Timing, Trigger
-from bot.domain.voice.words import code, count, plain, shorten
+from bot.domain.text import utf16_units
+from bot.domain.voice.words import code, count, plain, shorten, some
 
 _POST_LENGTH = 1700
 _PAUSES = {
@@ -81,13 +82,9 @@ def _tools(plan: Plan) -> str:
     if plan.tool:
         return f"only the call to {code(plan.tool)}, with no model"
     if plan.tools is None:
-        return (
-            "all that its person may use there"
-            if plan.tier is Tier.OWNER
-            else f"all that {plan.tier}s may use there"
-        )
-    named = ", ".join(plain(pattern, 32) for pattern in plan.tools[:6]) or "none"
-    return named + (f" and {len(plan.tools) - 6} more" if plan.tools[6:] else "")
+        who = "its person" if plan.tier is Tier.OWNER else f"{plan.tier}s"
+        return f"all that {who} may use there"
+    return some([plain(pattern, 32) for pattern in plan.tools], 6) or "none"
 
 
 def terms(plan: Plan, coming: Sequence[float]) -> list[str]:
@@ -130,7 +127,7 @@ def fitting(lines: Sequence[str], length: int = _POST_LENGTH) -> str:
     """As many as one post holds."""
     shown: list[str] = []
     for text in lines:
-        if (length := length - len(text.encode("utf-16-le")) // 2 - 1) < 0:
+        if (length := length - utf16_units(text) - 1) < 0:
             return "\n".join([*shown, f"- and {len(lines) - len(shown):,} more"])
         shown.append(text)
     return "\n".join(shown)

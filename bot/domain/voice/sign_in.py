@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.domain.voice.words import code, count, plain
+from bot.domain.voice.words import code, count, plain, some
 
 SIGN_IN = "Sign in"
 ENTER_CODE = "Enter code"
@@ -69,9 +69,8 @@ def stays_in_dm(server: str) -> str:
 
 
 def connection(server: str, places: Sequence[str], *, signed_in: bool) -> str:
-    where = ", ".join(["your DM", *map(code, places[:5])])
-    more = f" and {len(places) - 5} more" if len(places) > 5 else ""
-    return f"- {code(server)}: {'signed in' if signed_in else 'not signed in'}. For use in {where}{more}."
+    where = some(["your DM", *map(code, places)], 6)
+    return f"- {code(server)}: {'signed in' if signed_in else 'not signed in'}. For use in {where}."
 
 
 def connections(lines: Iterable[str]) -> str:

@@ -7,6 +7,8 @@ from bot.domain.model import Fault
 from bot.domain.people import Tier
 from bot.domain.voice.words import at_least, code, count, moment, plain, shorten
 
+NO_GUEST_DMS = "I can't talk with guests in DMs. Mention me in a channel instead."
+NOT_LOOKED_UP = "I couldn't check who you are just now, so I have not started on that."
 WORKING = "Working…"
 DECLINED = "The model declined to answer that."
 ANSWER_CUT = "The answer was cut off at the model's output limit. Ask me to go on."

@@ -1,6 +1,7 @@
 """Parts of sentences."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from bot.domain.people import Tier
@@ -22,6 +23,11 @@ def code(name: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Sequence[str], most: int) -> str:
+    """The first ones, and how many are left out."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")
 
 
 def moment(at: float) -> str:

@@ -134,19 +134,19 @@ def _permitted(turn: LiveTurn, arguments: dict[str, Any]) -> dict[str, Any]:
     """Checks the tools that it names. A request that is kept to some tools hands on no others."""
     usable = {tool.name: tool for tool in turn.catalog.tools if tool.offer is not Offer.ATTENDED}
 
-    def operators(name: str) -> str:
+    def dotted(name: str) -> str:
+        """As the config writes it, rather than the model."""
         return tool.name if (tool := turn.catalog.called(name)) else name.replace("__", ".", 1)
 
     if "tool" in arguments:
-        if not (tool := usable.get(operators(arguments["tool"]))):
+        if not (tool := usable.get(dotted(arguments["tool"]))):
             raise ToolFailed("`tool` must be one of your tools, and not one that needs a person present.")
         checked = validate(tool, json.dumps(arguments.get("arguments", {})), turn.services.mask)
         if isinstance(checked, str):
             raise ToolFailed(f"`arguments` does not fit that tool. {checked[:1000]}")
-        return {"tool": tool.name} | (
-            {"tools": [tool.name]} if "tools" in arguments or turn.bounds.tools else {}
-        )
-    patterns = [operators(name) for name in arguments.get("tools", ["*"])]
+        narrowed = "tools" in arguments or turn.bounds.tools
+        return {"tool": tool.name, "tools": [tool.name]} if narrowed else {"tool": tool.name}
+    patterns = [dotted(name) for name in arguments.get("tools", ["*"])]
     if idle := [pattern for pattern in patterns if not any(covers(pattern, name) for name in usable)]:
         raise ToolFailed(f"No tool that a run could use matches {idle[0]!r}.")
     if turn.bounds.tools is not None:

@@ -89,9 +89,8 @@ async def _manage(use: Use) -> Output:
         return _output(words.home(found, MOST_FOR_THE_MODEL) if found else words.NONE_HERE, *found)
     schedule = await _meant(use)
     if action in ("show", "history"):
-        return _output(
-            "\n".join(await services.db.run(_about, schedule, action, turn.place, use.page)), schedule
-        )
+        lines = await services.db.run(_about, schedule, action, turn.place, use.page)
+        return _output("\n".join(lines), schedule)
     try:
         said = await services.db.run(access.change, turn.speaker, schedule, Change(action), services.now())
     except Unchanged as why:

@@ -12,7 +12,7 @@ from bot.domain.voice import sign_in as words
 from bot.features.sign_in import servers
 from bot.store import accounts, actions
 from bot.store.accounts import Account, Stage
-from bot.store.actions import Decision, State
+from bot.store.actions import Action, Decision, State
 from bot.tools.tool import digest
 
 MINUTES = 10
@@ -20,23 +20,20 @@ MINUTES = 10
 TRIES = 3
 
 
-def _server(conn: Connection, services: Services, pressed: Pressed) -> tuple[str, str | None]:
-    """The one that the card waits for, or why this person cannot use the card."""
-    action = deciding.waiting(conn, "".join(pressed.parts), services.now())
-    if isinstance(action, str):
-        return "", action
+def _card(conn: Connection, services: Services, pressed: Pressed) -> Action | str:
+    """The sign-in card, or why this person cannot use it."""
+    if isinstance(action := deciding.waiting(conn, "".join(pressed.parts), services.now()), str):
+        return action
     if action.requester.person != pressed.speaker.person:
-        return "", voice.NOT_YOUR_BUTTON
-    server = action.call.sign_in
-    return server, None if server in servers.personal(services.settings) else voice.BUTTON_SPENT
+        return voice.NOT_YOUR_BUTTON
+    return action if action.call.sign_in in servers.personal(services.settings) else voice.BUTTON_SPENT
 
 
 async def give_link(services: Services, pressed: Pressed) -> Act:
     def give(conn: Connection) -> str:
-        server, refusal = _server(conn, services, pressed)
-        if refusal:
-            return refusal
-        who, link, settings = pressed.speaker, secrets.token_urlsafe(24), services.settings
+        if isinstance(card := _card(conn, services, pressed), str):
+            return card
+        who, server, link = pressed.speaker, card.call.sign_in, secrets.token_urlsafe(24)
         account = Account(
             secrets.token_hex(12),
             who.person,
@@ -46,7 +43,7 @@ async def give_link(services: Services, pressed: Pressed) -> Act:
             expires_at=services.now() + 60 * MINUTES,
         )
         accounts.begin(conn, account)
-        return words.link(server, servers.page(settings, f"{server}/start/{link}"), MINUTES)
+        return words.link(server, servers.page(services.settings, f"{server}/start/{link}"), MINUTES)
 
     return give
 
@@ -62,10 +59,9 @@ async def take_code(services: Services, pressed: Pressed) -> Act:
 
 
 def _confirmed(conn: Connection, services: Services, pressed: Pressed) -> Account | str:
-    server, refusal = _server(conn, services, pressed)
-    if refusal:
-        return refusal
-    account = accounts.under_way(conn, pressed.speaker.person, server, services.now())
+    if isinstance(card := _card(conn, services, pressed), str):
+        return card
+    account = accounts.under_way(conn, pressed.speaker.person, card.call.sign_in, services.now())
     if not account or account.stage is not Stage.UNCONFIRMED:
         return words.NO_CODE_YET
     if digest("".join(filter(str.isdecimal, pressed.click.text))) == account.proof:
@@ -81,9 +77,8 @@ def _bind(conn: Connection, account: Account, pressed: Pressed, now: float) -> s
     """Every card that waits for this sign-in goes on, in whatever conversation."""
     if not accounts.bind(conn, account):
         return voice.BUTTON_SPENT
+    decision = Decision(pressed.speaker, pressed.click.thread.place)
     for action in actions.waiting(conn, now):
         if (action.requester.person, action.call.sign_in) == (account.person, account.server):
-            cards.settle(
-                conn, action, State.APPROVED, now, Decision(pressed.speaker, pressed.click.thread.place)
-            )
+            cards.settle(conn, action, State.APPROVED, now, decision)
     return None

@@ -1,6 +1,6 @@
 """Fills in a server's form, with one question card for each field."""
 
-import json
+import math
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +16,7 @@ _MOST_BUTTONS = 8
 _TRIES = 3
 _CHECKED = ("type", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "format")
 """Not `pattern`, with which a server could stall the event loop."""
+_DECLINE = types.ElicitResult(action="decline")
 
 Field = dict[str, Any]
 
@@ -28,14 +29,9 @@ async def fill(scope: Scope, server: str, form: types.ElicitRequestFormParams) -
     fields: dict[str, Field] = form.requested_schema.get("properties", {})
     required = form.requested_schema.get("required") or ()
     if len(fields) > _MOST_FIELDS:
-        return types.ElicitResult(action="decline")
-    if not fields:
-        agreed = await scope.elicit(server, form.message, (words.YES, words.NO)) == words.YES
-        return (
-            types.ElicitResult(action="accept", content={})
-            if agreed
-            else types.ElicitResult(action="decline")
-        )
+        return _DECLINE
+    if not fields and await scope.elicit(server, form.message, (words.YES, words.NO)) != words.YES:
+        return _DECLINE
     content = {}
     try:
         for name, field in fields.items():
@@ -44,7 +40,7 @@ async def fill(scope: Scope, server: str, form: types.ElicitRequestFormParams) -
             if value is not None:
                 content[name] = value
     except _Declined:
-        return types.ElicitResult(action="decline")
+        return _DECLINE
     return types.ElicitResult(action="accept", content=content)
 
 
@@ -96,6 +92,7 @@ def _parse(typed: str, kind: str | None, options: dict[str, Any]) -> Any:
             return [by_label[label.strip().casefold()] for label in typed.split(",")]
         return by_label[typed.casefold()]
     if kind in ("number", "integer"):
-        json.dumps(number := float(typed), allow_nan=False)
+        if not math.isfinite(number := float(typed)):
+            raise ValueError("JSON has no such number")
         return int(typed) if typed.lstrip("+-").isdecimal() else number
     return typed
