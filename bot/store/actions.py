@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from bot.domain.people import Speaker, Trust
 from bot.domain.tools import HeldCall
 from bot.store.codec import Json
+from bot.store.prepared import Prepared
 from bot.store.signals import CardOpened, emit
 from bot.store.tables import actions as table
 
@@ -70,11 +71,11 @@ c = table.c
 _ACTION = Json[Action](Action)
 _PENDING = c.state == State.PENDING
 _BODIES = select(c.body)
-_BY_ID = _BODIES.where(c.id == bindparam("id_"))
-_PENDING_IN = _BODIES.where(_PENDING, c.conversation == bindparam("conversation_"))
-_NEXT_DUE = select(func.min(c.expires_at), func.min(c.remind_at)).where(_PENDING)
-_INSERT = table.insert()
-_UPDATE = table.update().where(c.id == bindparam("id_"), _PENDING)
+_BY_ID = Prepared(_BODIES.where(c.id == bindparam("id_")))
+_PENDING_IN = Prepared(_BODIES.where(_PENDING, c.conversation == bindparam("conversation_")))
+_NEXT_DUE = Prepared(select(func.min(c.expires_at), func.min(c.remind_at)).where(_PENDING))
+_INSERT = Prepared(table.insert())
+_UPDATE = Prepared(table.update().where(c.id == bindparam("id_"), _PENDING))
 
 
 def where(conn: Connection, *conditions: Any) -> list[Action]:
@@ -83,17 +84,16 @@ def where(conn: Connection, *conditions: Any) -> list[Action]:
 
 def add(conn: Connection, action: Action) -> None:
     indexed = {key: getattr(action, key) for key in c.keys()[:-1]}
-    conn.execute(_INSERT, indexed | {"body": _ACTION.dump(action)})
+    _INSERT.run(conn, indexed | {"body": _ACTION.dump(action)})
     emit(conn, CardOpened())
 
 
 def get(conn: Connection, id: str) -> Action | None:
-    body = conn.scalar(_BY_ID, {"id_": id})
-    return _ACTION.load(body) if body else None
+    return next((_ACTION.load(body) for (body,) in _BY_ID.rows(conn, {"id_": id})), None)
 
 
 def pending(conn: Connection, conversation: int) -> list[Action]:
-    return [_ACTION.load(body) for body in conn.scalars(_PENDING_IN, {"conversation_": conversation})]
+    return [_ACTION.load(body) for (body,) in _PENDING_IN.rows(conn, {"conversation_": conversation})]
 
 
 def overdue(conn: Connection, now: float) -> list[Action]:
@@ -112,13 +112,14 @@ def claim_reminders(conn: Connection, now: float) -> list[Action]:
 
 
 def next_due(conn: Connection) -> float | None:
-    return min(filter(None, conn.execute(_NEXT_DUE).one()), default=None)
+    [times] = _NEXT_DUE.rows(conn, {})
+    return min(filter(None, times), default=None)
 
 
 def update(conn: Connection, action: Action) -> bool:
     """Only while the stored card is pending."""
     values = {"state": action.state, "remind_at": action.remind_at, "body": _ACTION.dump(action)}
-    return bool(conn.execute(_UPDATE, values | {"id_": action.id}).rowcount)
+    return bool(_UPDATE.run(conn, values | {"id_": action.id}))
 
 
 def settle(conn: Connection, action: Action, state: State, decision: Decision | None) -> Action | None:

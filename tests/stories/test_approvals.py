@@ -196,9 +196,8 @@ async def test_a_grant_covers_nothing_else(new_team, world, change):
             world.demote(team.olga)
             await world.restart()
         case "look-up":
-            await world.restart()
-            await talk.exchange(team.ann, "Hello", "Hello.")  # So that only the giver is still unknown.
-            team.fake.fail("person", *[Break()] * 3)
+            team.fake.fail("person", *[Break()] * 100)
+            await world.restart(people={"member": [team.ann.key]})
         case "new":
             await talk.say(team.ann, "!new")
     await talk.ask(person, "Once more", call)
