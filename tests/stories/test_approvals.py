@@ -195,9 +195,10 @@ async def test_a_grant_covers_nothing_else(new_team, world, change):
         case "giver":
             world.demote(team.olga)
             await world.restart()
-        case "look-up":
+        case "look-up":  # With these in the config, the request goes on while every look-up fails.
             team.fake.fail("person", *[Break()] * 100)
-            await world.restart(people={"member": [team.ann.key]})
+            cleared = {team.fake.key(talk.place): {"clearance": "member"}}
+            await world.restart(people={"member": [team.ann.key]}, places=cleared)
         case "new":
             await talk.say(team.ann, "!new")
     await talk.ask(person, "Once more", call)
