@@ -20,10 +20,10 @@ def upgrade() -> None:
     op.create_table(
         "account_tools",
         sa.Column("listing", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
         sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
         sa.Column("definition", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("listing", "name"),
+        sa.PrimaryKeyConstraint("listing", "person", "name"),
     )
     op.create_table(
         "accounts",
