@@ -27,7 +27,7 @@ BREATH_SECONDS = 0.01
 STAYS = """\
 What stays:
 - messages and cards on Slack and Discord, and what tools did in other systems
-- what others wrote or quoted about them, and my answers to others
+- what others wrote or quoted about them, and the bot's answers to others
 - copies that others' requests made of their files, and posts that are still to be sent
 - that each call happened, with its time, place, tool and outcome, but not who asked or with what
 - their entries in the config, and backups, audit exports and log files"""

@@ -123,7 +123,7 @@ async def _engine(config: Path, person: str) -> AsyncIterator[Transact]:
     async with turnstile(settings.data_dir):
         if settings.database_url is None and not _is_locked(settings):
             log_to_stderr(settings, logging.WARNING)
-            if (settings.slack or settings.discord) and person not in settings.people.tiers():
+            if settings.platforms and person not in settings.people.tiers():
                 print(UNLISTED.format(person=person), file=sys.stderr)
             async with App(settings, [], os.environ).for_errand() as services:
                 yield services.db.run

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from bot.config.mistakes import Mistake
+from bot.config.settings import PLATFORMS
 from bot.config.values import PERSON, PLACE, plugin_name, suggest
 from bot.domain.people import platform_of
 
@@ -23,7 +24,7 @@ def conflicts(document: Table) -> Iterator[Mistake]:
             yield Mistake(
                 ("people", tier), f"lists {person}, who is also in people.{tiers[person]}. Keep one"
             )
-    platforms = {"terminal", *document.keys() & {"slack", "discord"}}
+    platforms = {"terminal", *document.keys() & PLATFORMS}
     for name, schedule in _table(document.get("schedules")).items():
         for key, fix in _schedule_conflicts(_table(schedule), platforms, tiers):
             yield Mistake(("schedules", name, key), fix)

@@ -41,6 +41,8 @@ from bot.config.workspace import ShellSettings, WorkspaceSettings
 from bot.domain.model import ThinkingChoice
 from bot.domain.people import Tier
 
+PLATFORMS = ("slack", "discord")
+"""The chat platforms, each by the name of its table."""
 USUAL_MODELS = {"anthropic": "claude-sonnet-5-6", "openai-responses": "gpt-6.2-sol"}
 """What the demo uses and `init` offers."""
 
@@ -180,7 +182,7 @@ class Settings(Section):
     @property
     def platforms(self) -> list[str]:
         """The chat platforms that it names."""
-        return [name for name in ("slack", "discord") if getattr(self, name)]
+        return [name for name in PLATFORMS if getattr(self, name)]
 
     @property
     def endpoints(self) -> list[Endpoint]:

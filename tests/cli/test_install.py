@@ -47,23 +47,23 @@ def environment(repository, tmp_path_factory):
     return folder
 
 
-def wheel(repository, folder):
-    call("uv", "build", "--out-dir", folder, cwd=repository)
-    return next(folder.glob("*.whl"))
-
-
-def git_url(repository, folder):
-    return f"git+{repository.as_uri()}"
-
-
-@pytest.fixture(params=[wheel, git_url])
-def program(request, repository, environment, tmp_path_factory):
-    source = request.param(repository, tmp_path_factory.mktemp("dist"))
+def install(source, environment):
     call("uv", "pip", "install", "--python", environment, "--reinstall-package", "threadhand", source)
     return (environment / "bin" / "threadhand",)
 
 
-async def test_it_plays_the_demo_and_answers_in_slack(program, tmp_path):
+async def test_from_a_git_url_it_has_its_template_and_migrations(repository, environment, tmp_path):
+    program = install(f"git+{repository.as_uri()}", environment)
+    await finished(tmp_path, "init", "--api", "anthropic", "--model", "m", "--slack", program=program)
+    assert "acts as slack:U01" in await finished(tmp_path, "token", "create", "slack:U01", program=program)
+
+
+async def test_a_wheel_plays_the_demo_and_answers_in_slack(
+    repository, environment, tmp_path_factory, tmp_path
+):
+    dist = tmp_path_factory.mktemp("dist")
+    call("uv", "build", "--out-dir", dist, cwd=repository)
+    program = install(next(dist.glob("*.whl")), environment)
     output = await finished(tmp_path, "demo", program=program, env={"TMPDIR": str(tmp_path)})
     assert "The model is scripted" in output
     assert output.count("✓") == 5
