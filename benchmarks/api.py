@@ -41,18 +41,14 @@ def _first(conn, speaker, now):
     id = conversations.create(conn, Thread("seed:0"), title="", starter=speaker.person, at=now).id
     for number in range(TURNS):
         call, usage = ToolCall(f"call{number:05}", "tracker__search", '{"query": "login"}'), Usage(900, 40)
+        turn = (id, f"request{number}", turns.Purpose.ANSWER, turns.State.ENDED, speaker, now, speaker.person)
         record = turns.TurnRecord(
-            *(
-                id,
-                f"request{number}",
-                turns.Purpose.ANSWER,
-                turns.State.ENDED,
-                speaker,
-                now,
-                speaker.person,
-                now,
-            ),
-            **{"usage": usage + usage, "dollars": DOLLARS, "model": "some-model", "outcome": "answered"},
+            *turn,
+            now,
+            usage=usage + usage,
+            dollars=DOLLARS,
+            model="some-model",
+            outcome="answered",
             ended_at=now + 2,
         )
         entries = (

@@ -167,9 +167,8 @@ class Storm:
         while time.time() - started < 10 * PATIENCE_SECONDS:
             await asyncio.sleep(0.5)
             self._check_alive()
-            if time.time() - world.active_at > (
-                PATIENCE_SECONDS if audit.unsettled(world) else QUIET_SECONDS
-            ):
+            enough = PATIENCE_SECONDS if audit.unsettled(world) else QUIET_SECONDS
+            if time.time() - world.active_at > enough:
                 return
 
     def _check_alive(self):

@@ -10,13 +10,14 @@ from bot import folders
 from bot.domain.text import storable
 from bot.domain.tools import Artifact
 from bot.store import conversations, tables
+from bot.store.prepared import Prepared
 
 _table = tables.artifacts
 c, _of = _table.c, tables.conversations.c
 _CURRENT = select(c.id, c.conversation, c.turn, c.name, c.path, c.url, c.at).where(
     _of.id == c.conversation, _of.era_from == c.era
 )
-_OF = _CURRENT.where(c.conversation == bindparam("id")).order_by(c.id)
+_OF = Prepared(_CURRENT.where(c.conversation == bindparam("id")).order_by(c.id))
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ def record(conn: Connection, conversation: int, turn: int, artifacts: Sequence[A
 
 def of(conn: Connection, conversation: int) -> list[Recorded]:
     """Oldest first."""
-    return [Recorded(*row) for row in conn.execute(_OF, {"id": conversation})]
+    return [Recorded(*row) for row in _OF.rows(conn, {"id": conversation})]
 
 
 def get(conn: Connection, id: int) -> Recorded | None:

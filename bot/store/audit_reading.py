@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, or_, select
 
@@ -66,24 +66,35 @@ class Broken:
     why: str
 
 
+class _Part(NamedTuple):
+    """An entry's person or content. Erasing it leaves only the digest, which is what the chain holds."""
+
+    value: str | None
+    salt: bytes
+    digest: bytes
+
+    def matches(self) -> bool:
+        return self.salt is None if self.value is None else digest(self.salt, self.value) == self.digest
+
+
 def verify(conn: Connection, noted: Head | None = None) -> Head | Broken:
     """Without a head that was noted earlier, a chain that was cut short or written anew looks whole."""
     seq, previous, unexplained = 0, GENESIS, 0
     for row in _chain(conn):
         seq += 1
-        facts, person, content, stored = row[:-7], row[-7:-4], row[-4:-1], row[-1]
-        if facts[0] != seq:
+        facts, person, content, stored = row[:-7], _Part(*row[-7:-4]), _Part(*row[-4:-1]), row[-1]
+        if row.seq != seq:
             return Broken(f"Entry {seq} is missing.")
         try:
-            previous = link(previous, facts, person[2], content[2])
-            whole = previous == stored and _matches(*person) and _matches(*content)
+            previous = link(previous, facts, person.digest, content.digest)
+            whole = previous == stored and person.matches() and content.matches()
         except (TypeError, AttributeError):  # SQLite lets a column hold a value of any type.
             whole = False
         if not whole:
             return Broken(f"Entry {seq} was changed or moved.")
         if noted and noted.seq == seq and noted.hash != previous:
             return Broken(f"Entry {seq} is not the one that was noted: the chain was written anew.")
-        unexplained += (person[0] is None) + (content[0] is None) - facts[-1]
+        unexplained += (person.value is None) + (content.value is None) - row.erased
     if noted and noted.seq > seq:
         return Broken(f"The chain ends at entry {seq}, and it had {noted.seq}.")
     if unexplained:
@@ -99,10 +110,6 @@ def _chain(conn: Connection) -> Iterator[Row[*tuple[Any, ...]]]:
     while rows:
         yield from rows
         rows = conn.execute(query.where(c.seq > rows[-1].seq)).all()
-
-
-def _matches(value: str | None, salt: bytes, stored: bytes) -> bool:
-    return salt is None if value is None else digest(salt, value) == stored
 
 
 @dataclass(slots=True)

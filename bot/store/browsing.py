@@ -3,12 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Row,
     Select,
     bindparam,
     case,
@@ -23,13 +22,14 @@ from sqlalchemy import (
 from bot.domain.people import Tier
 from bot.store import conversations, inbox, outbox, tables, turns
 from bot.store.conversations import Conversation
+from bot.store.prepared import Prepared
 from bot.store.tables.base import Id
 
 c, e, t, i, o = conversations.c, tables.events.c, turns.c, inbox.c, outbox.c
 
 
 def _state_in(*states: turns.State) -> ColumnElement[bool]:
-    """Given plain values, SQLAlchemy would write the list out again at each execution."""
+    """With plain values the list would be written out at each execution, which `Prepared` cannot do."""
     return t.state.in_([literal(state.value) for state in states])
 
 
@@ -43,21 +43,22 @@ _BEGUN = _state_in(turns.State.RUNNING, turns.State.HELD, turns.State.ENDED)
 _TURN_ORDER = t.id + 0
 """Asked to order by the id itself, SQLite is tempted to walk the whole table."""
 TOKENS = t.input_tokens + t.output_tokens + t.cache_read_tokens + t.cache_write_tokens
-TurnRow = Row[*tuple[Any, ...]]
 
 _ID, _IDS = bindparam("id", type_=Id), bindparam("ids", type_=Id, expanding=True)
 _FIND = select(tables.conversations).where(c.id == _ID)
 _TURNS = (
     select(
         *(t.id, t.request, t.state, t.person, t.name, t.tier, t.persona, t.model, t.action, t.outcome),
-        *(t.began_at, t.ended_at, t.dollars, TOKENS.label("tokens")),
+        *(t.began_at, t.ended_at, t.dollars, TOKENS),
     )
     .where(t.conversation == _ID)
     .order_by(_TURN_ORDER)
 )
-_TURNS_FROM = _TURNS.where(_BEGUN, bindparam("first", type_=Id) <= _TURN_ORDER).limit(bindparam("most"))
+_TURNS_FROM = Prepared(
+    _TURNS.where(_BEGUN, bindparam("first", type_=Id) <= _TURN_ORDER).limit(bindparam("most"))
+)
 _REQUEST = select(t.request).where(t.id == bindparam("turn")).correlate(None).scalar_subquery()
-_REQUEST_OF = _TURNS.where(ANY_TURN, t.request == _REQUEST)
+_REQUEST_OF = Prepared(_TURNS.where(ANY_TURN, t.request == _REQUEST))
 _TOTALS = (
     select(t.conversation, func.count(), func.sum(t.dollars), func.sum(TOKENS))
     .add_columns(_any_in(turns.State.READY, turns.State.RUNNING), _any_in(turns.State.HELD))
@@ -66,6 +67,23 @@ _TOTALS = (
 )
 _QUEUED = select(i.conversation).where(i.state == inbox.State.WAITING, i.conversation.in_(_IDS))
 _HAS_UNSENT = select(exists().where(o.state == outbox.State.DUE, o.conversation == _ID, o.recipient == ""))
+
+
+class TurnRow(NamedTuple):
+    id: int
+    request: str
+    state: str
+    person: str
+    name: str
+    tier: int
+    persona: str
+    model: str
+    action: str | None
+    outcome: str | None
+    began_at: float
+    ended_at: float | None
+    dollars: float
+    tokens: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,12 +146,14 @@ def queued(conn: Connection, ids: Collection[int]) -> set[int]:
 
 def turns_from(conn: Connection, conversation: int, first: int, most: int) -> Sequence[TurnRow]:
     """Those that have begun. They begin and end in the order of their ids."""
-    return conn.execute(_TURNS_FROM, {"id": conversation, "first": first, "most": most}).all()
+    return [
+        TurnRow(*row) for row in _TURNS_FROM.rows(conn, {"id": conversation, "first": first, "most": most})
+    ]
 
 
 def request_of(conn: Connection, conversation: int, turn: int) -> Sequence[TurnRow]:
     """All turns of that turn's request."""
-    return conn.execute(_REQUEST_OF, {"id": conversation, "turn": turn}).all()
+    return [TurnRow(*row) for row in _REQUEST_OF.rows(conn, {"id": conversation, "turn": turn})]
 
 
 def has_unsent(conn: Connection, conversation: int) -> bool:

@@ -6,6 +6,7 @@ from secrets import token_hex
 from sqlalchemy import Connection, bindparam, exists, select
 
 from bot.store import audit
+from bot.store.prepared import Prepared
 from bot.store.tables import console_sessions as table
 from bot.store.tokens import digest
 
@@ -16,7 +17,7 @@ c = table.c
 _VALID = (c.digest == bindparam("digest_")) & (c.expires_at > bindparam("now"))
 _INVITED = select(c.person).where(_VALID, c.is_link)
 _USE_LINK = table.delete().where(_VALID, c.is_link).returning(c.person)
-_SESSION = select(c.person, c.looking_since).where(_VALID, ~c.is_link)
+_SESSION = Prepared(select(c.person, c.looking_since).where(_VALID, ~c.is_link))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +52,8 @@ def sign_in(conn: Connection, link: str, now: float) -> str | None:
 
 
 def session(conn: Connection, secret: str, now: float) -> Session | None:
-    if row := conn.execute(_SESSION, {"digest_": digest(secret), "now": now}).first():
-        person, since = row
+    if rows := _SESSION.rows(conn, {"digest_": digest(secret), "now": now}):
+        [(person, since)] = rows
         return Session(person, since if since and now < since + LOOK_SECONDS else None)
     return None
 

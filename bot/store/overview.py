@@ -8,11 +8,12 @@ from sqlalchemy import Connection, Row, bindparam, func, select
 from bot.store import audit, tables, turns
 from bot.store.audit_reading import FIELDS, Filter
 from bot.store.browsing import ANY_TURN
+from bot.store.prepared import Prepared
 from bot.store.tables.base import Id
 
 t, e, p = turns.c, tables.events.c, tables.api_posts.c
 _ID, _TURN = bindparam("id", type_=Id), bindparam("turn", type_=Id)
-_TURN_IDS = select(t.id).where(ANY_TURN, t.conversation == _ID)
+_TURN_IDS = Prepared(select(t.id).where(ANY_TURN, t.conversation == _ID))
 # The additions keep SQLite on the conversation's own index.
 _SEQ_BEFORE = select(func.max(e.seq) + 1).where(e.conversation == _ID, e.turn + 0 < _TURN)
 _POST_BEFORE = select(func.max(p.id + 0)).where(p.conversation == _ID, p.turn < _TURN)
@@ -25,7 +26,7 @@ def names(conn: Connection, conversations: Collection[int]) -> dict[str, str]:
 
 
 def turn_ids(conn: Connection, conversation: int) -> list[int]:
-    return sorted(conn.scalars(_TURN_IDS, {"id": conversation}))
+    return sorted(id for (id,) in _TURN_IDS.rows(conn, {"id": conversation}))
 
 
 def before_turn(conn: Connection, conversation: int, turn: int) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, func, select
@@ -63,8 +63,8 @@ def sum_day(conn: Connection, day: int, today: int) -> list[Part]:
         return parts
     models = _added((part.model, part.sum) for part in parts) or {"": Sum()}
     parts += [Part(_ALL, day, model, total) for model, total in models.items()]
-    values = [(*p[:3], p.sum.dollars, p.sum.turns, p.sum.tokens, p.sum.last_turn) for p in parts]
-    conn.execute(table.insert(), [dict(zip(c.keys(), row, strict=True)) for row in values])
+    values = [{"payer": p.payer, "day": day, "model": p.model, **asdict(p.sum)} for p in parts]
+    conn.execute(table.insert(), values)
     conn.execute(table.delete().where(c.day <= today - MOST_DAYS))
     return []
 

@@ -6,6 +6,7 @@ from secrets import token_hex, token_urlsafe
 
 from sqlalchemy import Connection, bindparam, select
 
+from bot.store.prepared import Prepared
 from bot.store.tables import api_tokens as table
 
 PREFIX = "thd_"
@@ -25,7 +26,7 @@ class Token:
 
 c = table.c
 _ALL = select(c.id, c.person, c.name, c.created_at, c.expires_at, c.used_at)
-_BY_DIGEST = _ALL.where(c.digest == bindparam("digest_"))
+_BY_DIGEST = Prepared(_ALL.where(c.digest == bindparam("digest_")))
 
 
 def digest(secret: str) -> str:
@@ -43,8 +44,9 @@ def create(
 
 def use(conn: Connection, secret: str, now: float) -> str | None:
     """Whose it is, while it is valid."""
-    row = conn.execute(_BY_DIGEST, {"digest_": digest(secret)}).first()
-    if not row or ((token := Token(*row)).expires_at is not None and token.expires_at <= now):
+    rows = _BY_DIGEST.rows(conn, {"digest_": digest(secret)})
+    token = Token(*rows[0]) if rows else None
+    if not token or (token.expires_at is not None and token.expires_at <= now):
         return None
     if now - (token.used_at or 0) > USE_SECONDS:
         conn.execute(table.update().where(c.id == token.id), {"used_at": now})

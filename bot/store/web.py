@@ -3,9 +3,8 @@
 import json
 from dataclasses import dataclass
 from secrets import token_hex
-from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, exists, literal, or_, select
+from sqlalchemy import Connection, bindparam, exists, literal, or_, select
 
 from bot.domain.chat import Post
 from bot.domain.events import TurnEnded
@@ -13,6 +12,7 @@ from bot.domain.people import platform_of
 from bot.store import log, turns
 from bot.store.codec import Json
 from bot.store.inbox import Item, Kind
+from bot.store.prepared import Prepared
 from bot.store.signals import Notice, emit
 from bot.store.tables import api_answers as answers
 from bot.store.tables import api_places as places
@@ -29,17 +29,19 @@ _POST = Json[Post](Post)
 
 a, p, r, t = answers.c, posts.c, receipts.c, turns.c
 _ID = bindparam("id", type_=Id)
-_PLACE_OF = select(places.c.place).where(places.c.person == bindparam("person"))
-_PERSON_AT = select(places.c.person).where(places.c.place == bindparam("place"))
+_PLACE_OF = Prepared(select(places.c.place).where(places.c.person == bindparam("person")))
+_PERSON_AT = Prepared(select(places.c.person).where(places.c.place == bindparam("place")))
 _BEGUN = t.state.in_([literal(state.value) for state in turns.State if state is not turns.State.READY])
 # The addition keeps SQLite on the conversation's own index.
-_LAST_TURN = select(t.id, t.state).where(_BEGUN, t.conversation == _ID).order_by((t.id + 0).desc()).limit(1)
+_LAST_TURN = Prepared(
+    select(t.id, t.state).where(_BEGUN, t.conversation == _ID).order_by((t.id + 0).desc()).limit(1)
+)
 _POSTS = select(p.id, p.key, p.at, p.turn, p.seq, p.post).where(p.conversation == _ID).order_by(p.id)
-_POSTS_AFTER = _POSTS.where(p.id > bindparam("after")).limit(bindparam("most"))
-_POSTS_SINCE = _POSTS.where(p.at >= bindparam("at")).limit(bindparam("most"))
-_FIRST_VERSION = _POSTS.where(p.key == bindparam("key")).limit(1)
-_ANSWER = select(a.text, a.call).where(a.conversation == _ID, a.turn == bindparam("turn"))
-_ADD_POST, _ADD_ANSWER = posts.insert(), answers.insert()
+_POSTS_AFTER = Prepared(_POSTS.where(p.id > bindparam("after")).limit(bindparam("most")))
+_POSTS_SINCE = Prepared(_POSTS.where(p.at >= bindparam("at")).limit(bindparam("most")))
+_FIRST_VERSION = Prepared(_POSTS.where(p.key == bindparam("key")).limit(1))
+_ANSWER = Prepared(select(a.text, a.call).where(a.conversation == _ID, a.turn == bindparam("turn")))
+_ADD_POST, _ADD_ANSWER = Prepared(posts.insert()), Prepared(answers.insert())
 
 
 def topic(conversation: int) -> str:
@@ -49,15 +51,15 @@ def topic(conversation: int) -> str:
 
 def place_of(conn: Connection, person: str) -> str:
     """Random, since the audit trail keeps a place for good and must be able to forget a person."""
-    place: str | None = conn.scalar(_PLACE_OF, {"person": person})
-    if not place:
-        place = f"{PLATFORM}:{token_hex(8)}"
-        conn.execute(places.insert(), {"person": person, "place": place})
+    if rows := _PLACE_OF.rows(conn, {"person": person}):
+        return str(rows[0][0])
+    place = f"{PLATFORM}:{token_hex(8)}"
+    conn.execute(places.insert(), {"person": person, "place": place})
     return place
 
 
 def person_at(conn: Connection, place: str) -> str | None:
-    return conn.scalars(_PERSON_AT, {"place": place}).first()
+    return next((person for (person,) in _PERSON_AT.rows(conn, {"place": place})), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,15 +78,15 @@ class Posted:
 
 
 def add_post(conn: Connection, conversation: int, key: str, post: Post | None, now: float) -> None:
-    turn, state = conn.execute(_LAST_TURN, {"id": conversation}).first() or (0, None)
+    [(turn, state)] = _LAST_TURN.rows(conn, {"id": conversation}) or [(0, None)]
     seq = log.end(conn, conversation) if state == turns.State.RUNNING else None
     values = {"key": key, "at": now, "turn": turn, "seq": seq, "post": post and _POST.dump(post)}
-    conn.execute(_ADD_POST, {"conversation": conversation, **values})
+    _ADD_POST.run(conn, {"conversation": conversation, **values})
     emit(conn, Notice(topic(conversation)))
 
 
-def _posted(conn: Connection, query: Select[*tuple[Any, ...]], **values: object) -> list[Posted]:
-    rows = conn.execute(query, values)
+def _posted(conn: Connection, query: Prepared, **values: object) -> list[Posted]:
+    rows = query.rows(conn, values)
     return [
         Posted(id, key, at, turn, seq, post and _POST.load(post)) for id, key, at, turn, seq, post in rows
     ]
@@ -111,13 +113,13 @@ def keep_answer(conn: Connection, ended: TurnEnded, now: float) -> None:
     """For the caller who waits. The log lacks the notices that end a turn, and a post names no request."""
     turn, call = ended.turn, ended.turn.bounds.call
     values = {"at": now, "text": ended.text, "call": call and call.id}
-    conn.execute(_ADD_ANSWER, {"conversation": turn.conversation, "turn": turn.id, **values})
+    _ADD_ANSWER.run(conn, {"conversation": turn.conversation, "turn": turn.id, **values})
 
 
 def answer_of(conn: Connection, conversation: int, turn: int) -> tuple[str, str | None]:
     """How the turn ended, in words, and the call's id if its request was a tool call."""
-    row = conn.execute(_ANSWER, {"id": conversation, "turn": turn}).first()
-    return (row.text, row.call) if row else ("", None)
+    [(text, call)] = _ANSWER.rows(conn, {"id": conversation, "turn": turn}) or [("", None)]
+    return text, call
 
 
 @dataclass(frozen=True, slots=True)

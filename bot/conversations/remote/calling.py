@@ -73,6 +73,7 @@ async def prepare(
     text = services.clean(words.calling(name, clip(arguments, _SHOWN_ARGUMENTS)))
     own = Thread(desk.place, within if isinstance(within, str) and not named else token_hex(8))
     if named and tool.rule_in(services.policy).effect is Effect.READ:
+        # It sees that conversation's files, but runs in one of their own, so that nothing is posted there.
         there = personas.workspace(settings, named, persona)
         workspace = there.conversation, there.era, there.lasting
         named, bounds = None, replace(bounds, workspace=workspace, dry_run=True, persona=persona or None)

@@ -48,7 +48,8 @@ async def send(desk: Desk, to: int | str | None, message: Message, key: str | No
         raise Refusal(Why.MISSING, words.missing("persona"))
     text = desk.services.clean(message.text)
     # Untrusted text holds no command, and never steers. A command keeps its own rule for when it runs.
-    later = message.mode is Mode.QUEUE and bounds.floor and not commands.parse(text, desk.services.commands)
+    trusted = bounds.floor > Trust.UNTRUSTED
+    later = message.mode is Mode.QUEUE and trusted and not commands.parse(text, desk.services.commands)
 
     def work(conn: Connection) -> Sent:
         conversation = join(conn, desk, thread, text, tier, now)

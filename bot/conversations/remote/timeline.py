@@ -123,7 +123,7 @@ def _started(row: browsing.TurnRow, cards: Mapping[str | int, views.Approval]) -
         at=views.moment(row.began_at),
         speaker=views.Person.of(Speaker(row.person, row.name, Tier(row.tier))),
         persona=row.persona,
-        decided=cards.get(row.action),
+        decided=cards.get(row.action) if row.action else None,
     )
 
 
@@ -132,7 +132,7 @@ def _ended(row: browsing.TurnRow, cards: Mapping[str | int, views.Approval]) -> 
     return views.TurnEnded(
         turn=row.id,
         at=views.moment(ended_at),
-        ending=row.outcome or Ending.DROPPED,
+        ending=Ending(row.outcome or Ending.DROPPED),
         held=cards.get(row.id),
         model=row.model,
         seconds=round(ended_at - row.began_at, 3),

@@ -24,7 +24,7 @@ def forget(conn: Connection, conversation: int, data_dir: Path, now: float, by: 
 
 
 def _beside(conn: Connection, conversation: int) -> list[int]:
-    """Those of the runs that posted in its thread, unless they are still at work."""
+    """The conversations of the scheduled runs that posted in its thread, unless they are still at work."""
     known, c = conversations.get(conn, conversation), tables.conversations.c
     runs = select(c.id).where(c.place == known.place, c.thread == known.thread, c.id != conversation)
     return [

@@ -21,6 +21,7 @@ _CHECKPOINT = Json[turns.Checkpoint](turns.Checkpoint)
 
 
 def changed(conn: Connection, conversation: int, **values: object) -> None:
+    """Set these values, and have every copy of its log thrown away."""
     revision = conversations.get(conn, conversation).revision + 1
     conversations.update(conn, conversation, revision=revision, **values)
     emit(conn, Erased(conversation))
@@ -56,14 +57,14 @@ def rewrite(conn: Connection, conversation: int, erased: Mapping[int, Entry], si
     # Nothing passes from one era to the next.
     same_era = since >= known.era_from or any(seq >= known.era_from for seq in erased)
     later = [row for row in log.rows(conn, conversation, since) if same_era or row.seq < known.era_from]
-    new, stale = dict(erased), False
+    new, summary_lost = dict(erased), False
     for row in later:
         entry = new.get(row.seq, row.entry)
         if isinstance(entry, Summary) and entry.until > since and not is_marker(row):
-            new[row.seq], stale = Note(SUMMARY_GONE, entry.trust), True
-        elif isinstance(entry, Reply) and (entry.native or (stale and entry.usage.total)):
+            new[row.seq], summary_lost = Note(SUMMARY_GONE, entry.trust), True
+        elif isinstance(entry, Reply) and (entry.native or (summary_lost and entry.usage.total)):
             # Hidden reasoning may repeat the words, and a count taken over a lost summary is too low.
-            new[row.seq] = replace(entry, native=None, usage=Usage() if stale else entry.usage)
+            new[row.seq] = replace(entry, native=None, usage=Usage() if summary_lost else entry.usage)
     log.rewrite(conn, conversation, new)
     memories.delete(conn, memories.c.conversation == conversation, memories.c.seq.in_(erased))
     first = known.context_from

@@ -47,7 +47,7 @@ _ABOUT_A_CARD = (
 )
 Withdraw = Callable[[Connection, actions.Action], object]
 a, c, i, t = tables.actions.c, tables.conversations.c, tables.inbox.c, tables.turns.c
-m = tables.memories.c
+m, o = tables.memories.c, tables.outbox.c
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,13 +56,13 @@ class Traces:
     names: frozenset[str]
     conversations: tuple[int, ...]
     elsewhere: bool
-    """Whether anything is left outside conversations: clicks, or audit entries."""
+    """Whether anything is kept outside conversations, such as a click, a token or a schedule."""
 
 
 @dataclass(frozen=True, slots=True)
 class Removed:
     conversations: int = 0
-    """Whole."""
+    """Those that were theirs alone, and went whole."""
     messages: int = 0
     requests: int = 0
     cards: int = 0
@@ -83,7 +83,7 @@ def find(conn: Connection, person: str) -> Traces:
         select(t.conversation).where(or_(t.person == person, t.payer == person, t.stopped_by.in_(names))),
         select(a.conversation).where(_mentions(tables.actions, person)),
         select(tables.events.c.conversation).where(log.naming(person)),
-        select(tables.outbox.c.conversation).where(tables.outbox.c.recipient == person),
+        select(o.conversation).where(o.recipient == person),
         select(m.conversation).where(m.author == person),
         select(audit.c.conversation).where(audit.c.person == person),
     )
@@ -112,8 +112,8 @@ def from_conversation(
     parts.finish_items(conn, unfinished, i.conversation == id, i.person == person)
     active = [turn for turn in turns.unfinished(conn, id) if turn.state is not turns.State.HELD]
     own = [turn for turn in active if turn.speaker.person == person]
-    # Only an engine can report a write that was cut off.
-    if active if engine_running else any(turn.checkpoint.started for turn in own):
+    cut_off = any(turn.checkpoint.started for turn in own)  # Only an engine can report such a write.
+    if cut_off or (active and engine_running):
         return None
 
     cards = _from_cards(conn, id, person, withdraw)
@@ -152,7 +152,6 @@ def _from_log(conn: Connection, id: int, traces: Traces, data_dir: Path) -> Remo
     known = conversations.get(conn, id)
     others = {*speakers, *(turn.person for turn in taken)} - {person}
     if person in (known.starter, known.talker) and (known.direct or not others):
-        o = tables.outbox.c
         unsent = (o.state == outbox.State.DUE, o.conversation == id, o.label.is_(None), o.message.is_(None))
         conn.execute(tables.outbox.delete().where(*unsent, o.post.is_not(None)))
         wipe(conn, id, data_dir)
@@ -160,9 +159,11 @@ def _from_log(conn: Connection, id: int, traces: Traces, data_dir: Path) -> Remo
 
     new = {row.seq: _without(row.entry, traces, in_their_turn=row.turn in theirs) for row in rows}
     gone = [row for row in rows if new[row.seq] != row.entry]
-    since = {parts.expired_before(conn, id), *(row.seq for row in gone[:1])}
-    if (first := min((seq for seq in since if seq is not None), default=None)) is not None:
-        parts.rewrite(conn, id, {row.seq: new[row.seq] for row in gone}, first)
+    touched = [row.seq for row in gone]
+    if (expired := parts.expired_before(conn, id)) is not None:
+        touched.append(expired)
+    if touched:
+        parts.rewrite(conn, id, {row.seq: new[row.seq] for row in gone}, min(touched))
     parts.drop_belongings(conn, id, [row.entry for row in gone], data_dir)
     artifacts.erase(conn, id, data_dir, theirs.keys())
     folders.erase_turns(data_dir, id, theirs.keys())
@@ -201,7 +202,6 @@ def _unname(conn: Connection, id: int, traces: Traces) -> None:
         conn.execute(tables.turns.update().where(*_turns_of(id), column == person).values({column: NOBODY}))
     theirs = (i.state == inbox.State.DONE, i.conversation == id, i.person == person)
     conn.execute(tables.inbox.update().where(*theirs), {"person": NOBODY})
-    o = tables.outbox.c
     conn.execute(
         tables.outbox.delete().where(o.state.in_(outbox.State), o.conversation == id, o.recipient == person)
     )
@@ -228,13 +228,22 @@ def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
     conn.execute(
         tables.switches.delete().where(tables.switches.c.key.endswith(f":{person}", autoescape=True))
     )
+    _from_inbox(conn, person)
+    changed = _from_audit(conn, traces, now)
+    emit(conn, Erased(0))
+    return changed
+
+
+def _from_inbox(conn: Connection, person: str) -> None:
     parts.finish_items(conn, [inbox.State.URGENT], i.person == person)
+    theirs = tables.inbox.update().where(i.state == inbox.State.DONE, i.person == person)
     # Slack's key for a click holds their id. No history is read for clicks, so none can come again later.
-    clicks = (i.state == inbox.State.DONE, i.person == person, i.kind == inbox.Kind.CLICK)
-    conn.execute(tables.inbox.update().where(*clicks).values(key=f"{NOBODY}:" + i.id.cast(Text)))
-    conn.execute(
-        tables.inbox.update().where(i.state == inbox.State.DONE, i.person == person), {"person": NOBODY}
-    )
+    conn.execute(theirs.where(i.kind == inbox.Kind.CLICK).values(key=f"{NOBODY}:" + i.id.cast(Text)))
+    conn.execute(theirs, {"person": NOBODY})
+
+
+def _from_audit(conn: Connection, traces: Traces, now: float) -> int:
+    person = traces.person
     entry, other = audit.c, tables.audit.alias().c
     their_cards = select(other.action).where(other.person == person, other.kind == Kind.HELD)
     about_them = or_(
@@ -247,5 +256,4 @@ def from_the_rest(conn: Connection, traces: Traces, now: float) -> int:
     contents = audit.erase(conn, "content", about_them)
     people = audit.erase(conn, "person", entry.person == person)
     audit.record(conn, audit.Entry(now, Kind.ERASED, "", content={"why": "person"}), erased=contents + people)
-    emit(conn, Erased(0))
     return max(contents, people)

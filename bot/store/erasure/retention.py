@@ -10,24 +10,13 @@ from sqlalchemy import ColumnElement, Connection, literal_column, select, union
 
 from bot import folders
 from bot.domain.messages import Summary, audience_of, trust_floor
-from bot.store import (
-    artifacts,
-    audit,
-    conversations,
-    inbox,
-    log,
-    outbox,
-    plugin_values,
-    tables,
-    turns,
-    web,
-)
+from bot.store import artifacts, audit, conversations, inbox, log, outbox, plugin_values, tables, turns, web
 from bot.store.erasure import parts, remembered
 from bot.store.log import Logged
 from bot.store.memory.entries import REMOVED
 from bot.store.signals import Erased, Notice, emit
 
-e, t, i = tables.events.c, tables.turns.c, tables.inbox.c
+a, e, t, i = tables.actions.c, tables.events.c, tables.turns.c, tables.inbox.c
 _BUSY = union(
     select(t.conversation).where(t.state.in_([turns.State.READY, turns.State.RUNNING, turns.State.HELD])),
     select(i.conversation).where(i.state == inbox.State.WAITING, i.conversation.is_not(None)),
@@ -74,11 +63,7 @@ def _shorten(conn: Connection, conversation: int, before: float, data_dir: Path,
     if not (count := sum(not parts.is_marker(row) for row in old)):
         return 0
     ended = {row.turn for row in old}
-    conn.execute(
-        tables.actions.delete().where(
-            tables.actions.c.conversation == conversation, tables.actions.c.turn.in_(ended)
-        )
-    )
+    conn.execute(tables.actions.delete().where(a.conversation == conversation, a.turn.in_(ended)))
     parts.blank_turns(conn, t.id.in_(ended))
     if len(old) == len(rows):
         folders.release(data_dir, conversation, before)

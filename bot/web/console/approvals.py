@@ -80,6 +80,7 @@ async def press(visit: Visitor, id: Hex, form: Form) -> Response:
     else:
         raise Refusal(Why.MISSING, missing("button"))
     after = await desk.services.db.attempt(actions.get, id) or action
-    stands = after == action and after.state is actions.State.PENDING  # It then keeps what they have typed.
-    cards = [] if stands else [Card.of(after, desk)]
+    # A card that has not changed is not drawn again, so it keeps what they have typed.
+    unchanged = after == action and after.state is actions.State.PENDING
+    cards = [] if unchanged else [Card.of(after, desk)]
     return visit.done("/approvals", told, visit.html("parts/cards.html", cards=cards))

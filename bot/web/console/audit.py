@@ -80,12 +80,14 @@ async def _search(desk: Desk, search: Search) -> tuple[list[Row[Any]], int | Non
     before, places = min(search.before or end, end), dict[str, bool]()
     found: list[Row[Any]] = []
     for _ in range(MOST_STEPS):
-        among = range(1 if search.conversation else max(1, before - SPAN), before)  # That one has an index.
+        # One conversation's entries have an index, so any span of them is cheap.
+        among = range(1 if search.conversation else max(1, before - SPAN), before)
         rows = await db.attempt(overview.audit_entries, wanted, among, ROWS_AT_ONCE)
         found += rows if desk.overseeing else await _readable(desk, rows, places)
         if len(found) > PER_PAGE:
             return found[:PER_PAGE], found[PER_PAGE - 1].seq
-        if (before := rows[-1].seq if len(rows) == ROWS_AT_ONCE else among.start) == 1:
+        before = rows[-1].seq if len(rows) == ROWS_AT_ONCE else among.start
+        if before == 1:
             return found, None
     return found, before
 
