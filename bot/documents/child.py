@@ -5,6 +5,7 @@ type, its fields, and the type of any exception.
 """
 
 import errno
+import gc
 import json
 import os
 import sys
@@ -20,6 +21,7 @@ _LXML_NO_MEMORY = 2
 
 def main(kind: str, out: str) -> None:
     _confine()
+    gc.set_threshold(100_000)  # Imports are most of the work, and leave little garbage.
     details, content = json.loads(sys.stdin.buffer.readline()), sys.stdin.buffer.read()
     parser, fault = import_module(f"bot.documents.{kind}"), None
     try:
@@ -28,7 +30,7 @@ def main(kind: str, out: str) -> None:
         outcome = Unreadable(str(refusal))
     except Exception as error:  # noqa: BLE001  A parser may raise anything on a broken file.
         outcome, fault = Unreadable(_reason(error)), type(error).__name__
-    print(json.dumps([type(outcome).__name__, asdict(outcome), fault]))
+    print(json.dumps([type(outcome).__name__, asdict(outcome), fault]), flush=True)
 
 
 def _confine() -> None:
@@ -52,3 +54,4 @@ def _reason(error: Exception) -> str:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    os._exit(0)  # An orderly exit takes longer than parsing most files.

@@ -1,3 +1,5 @@
+"""What reading a file can come to."""
+
 from dataclasses import dataclass
 
 

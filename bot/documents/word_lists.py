@@ -52,11 +52,14 @@ class Lists:
         return f"{prefix or '  ' * depth}{self._next(list_id, depth)} "
 
     def _inherited(self, element: Element, path: str) -> str | None:
+        """From the paragraph, its style, or a style that this is based on."""
         for _ in range(_STYLE_DEPTH):
-            if element is None or (found := value(element, path)):
-                break
+            if found := value(element, path):
+                return found
             element = self._styles.get(value(element, "pPr/pStyle") or value(element, "basedOn"))
-        return None if element is None else found
+            if element is None:
+                break
+        return None
 
     def _next(self, list_id: str, depth: int) -> str:
         """Lists of one scheme share their counters, unless one says where it starts."""

@@ -85,8 +85,9 @@ class Sheet:
             self._sink.write("\n" * gap)
         self._csv.writerow(cells)
         if row.get("hidden") in TRUE:
-            joins = self._hidden and self._hidden[-1].stop == self._row
-            self._hidden.append(range(self._hidden.pop().start if joins else self._row, self._row + 1))
+            follows_on = self._hidden and self._hidden[-1].stop == self._row
+            first = self._hidden.pop().start if follows_on else self._row
+            self._hidden.append(range(first, self._row + 1))
         self._written = self._row
         self.filled += 1
 

@@ -24,21 +24,14 @@ async def _screen(use: Use) -> Screening:
 async def _fetch(use: Use) -> Output:
     from bot.tools.fetch import addresses, download, page
 
-    services, written = turn_of(use).services, use.arguments["url"]
+    services, scope, written = turn_of(use).services, use.scope, use.arguments["url"]
     settings = services.settings.fetch
     networks = settings.private_networks
     # What a private network serves is company data.
-    if (
-        networks
-        and min(use.scope.speaker.tier, await services.people.clearance(use.scope.place)) < Tier.MEMBER
-    ):
+    if networks and min(scope.speaker.tier, await services.people.clearance(scope.place)) < Tier.MEMBER:
         networks = ()
-    return await page.read(
-        download.web_url(written),
-        settings,
-        addresses.Guard(networks),
-        composed=not use.scope.has_link(written),
-    )
+    url, guard = download.web_url(written), addresses.Guard(networks)
+    return await page.read(url, settings, guard, composed=not scope.has_link(written))
 
 
 _TOOLS = (

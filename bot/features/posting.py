@@ -21,7 +21,7 @@ from bot.tools.builtins import WORDS
 from bot.tools.tool import Listed, Screening, Use, rule, takes
 
 _KEY = "post:"
-"""With the turn that asked, it is the key of a post's conversation until that opens a thread."""
+"""A post's conversation has the key `post:TURN:CALL` until it opens a thread."""
 
 
 async def _prepare(use: Use) -> tuple[Destination, str]:

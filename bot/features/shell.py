@@ -48,7 +48,7 @@ def _rule(shell: ShellSettings) -> ToolRule:
 
 def _hand_over(folder: Path) -> None:
     """Let the user that commands run as into the folder, whatever the last command did to its mode."""
-    with folders.inside(folder, ()) as fd:
+    with folders.inside(folder, ()) as fd:  # Opening it mends its mode.
         if not as_root():
             return
         os.fchown(fd, NOBODY, NOBODY)
@@ -59,6 +59,7 @@ def _hand_over(folder: Path) -> None:
 
 
 def _prepare(desk: Desk) -> tuple[list[Bind], Versions, int]:
+    """The folders to mount, the files as they are before the command, and the room left."""
     binds = [Bind(desk.root.absolute(), ROOT, writable=True)]
     if desk.workspace.lasting:
         binds.append(Bind(desk.workspace.own.absolute(), THREAD))
@@ -75,14 +76,16 @@ def _result(ran: Ran, desk: Desk, before: Versions) -> Output:
         lines.append(f"[Exit status {ran.ending}]")
     if desk.workspace.room() <= 0:
         lines.append(_OVERFULL)
-    text, failed = "\n".join(filter(None, lines)), isinstance(ran.ending, Cut) and ran.ending is not Cut.STOP
-    return desk.output(Output(text or "[No output]", artifacts=desk.made_since(before), failed=failed))
+    text = "\n".join(filter(None, lines)) or "[No output]"
+    failed = isinstance(ran.ending, Cut) and ran.ending is not Cut.STOP
+    return desk.output(Output(text, artifacts=desk.made_since(before), failed=failed))
 
 
 @dataclass(frozen=True, slots=True)
 class Shell:
     settings: ShellSettings
     runner: Runner | None = None
+    """None where the tool is only described."""
     mounts: Sequence[Bind] = ()
 
     async def run(self, use: Use) -> Output:
@@ -100,8 +103,8 @@ class Shell:
             job_name(),
             command,
             [*binds, *skills, *self.mounts],
-            min(self.settings.timeout.total_seconds(), interruption.seconds_left),
-            workspace.settings.megabytes << 20 if room > 0 else 0,
+            seconds=min(self.settings.timeout.total_seconds(), interruption.seconds_left),
+            largest_file=workspace.settings.megabytes << 20 if room > 0 else 0,
         )
         watch = Watch(
             self.settings.memory_megabytes << 20,

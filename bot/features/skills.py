@@ -31,9 +31,10 @@ def _bundled(skill: Skill) -> dict[str, Path]:
 def _load(skill: Skill, name: str | None) -> str:
     files, mounted = _bundled(skill), f"{MOUNTED}/{skill.name}/"
     if not name:
-        others = sorted(other for other in files if other.lower() != "skill.md")[:_MOST_LISTED]
+        if not (others := sorted(other for other in files if other.lower() != "skill.md")[:_MOST_LISTED]):
+            return skill.body or skill.description
         note = f"\n\n[Its files, for use_skill(file=...) or under {mounted} in a shell: {', '.join(others)}]"
-        return skill.body + (note if others else "") or skill.description
+        return skill.body + note
     if not (file := files.get(name.removeprefix(mounted).removeprefix("./"))):
         raise ToolFailed("The skill has no file of that name.")
     try:

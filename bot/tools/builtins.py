@@ -12,11 +12,9 @@ OFFSET = {"type": "integer", "minimum": 0, "maximum": 10**9}
 def page(text: str, how: str, offset: int, total: int) -> str:
     """`how` is the call that reads on, up to its last argument."""
     end = offset + len(text)
-    return (
-        text
-        if end >= total
-        else f"{text}\n[Cut at {end} of {total} characters. Read on: {how}, offset={end})]"
-    )
+    if end >= total:
+        return text
+    return f"{text}\n[Cut at {end} of {total} characters. Read on: {how}, offset={end})]"
 
 
 def result_page(text: str, call_id: str, offset: int, total: int) -> str:

@@ -30,6 +30,7 @@ _FAULTS = {
 }
 _SET_ASIDE = "[The lasting workspace is not for all who can now read this place. This is the thread's own.]"
 Versions = dict[tuple[str, ...], tuple[int, int, int]]
+"""Each file's inode, size and time of change, by its path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,10 @@ class Spot:
     @property
     def name(self) -> str:
         return "/".join(self.parts)
+
+    @property
+    def hidden(self) -> bool:
+        return any(part.startswith((".", "__pycache__")) for part in self.parts)
 
     def open(self) -> BinaryIO:
         return folders.open_file(self.folder, self.parts or (".",))
@@ -62,6 +67,7 @@ class Desk:
     workspace: Workspace
     root: Path
     set_aside: bool
+    """Whether the thread's own folder stands in for a lasting one that holds too much for the place."""
     borrowed: bool
     """Whether it is another conversation's, whose trust floor this one does not have."""
 
@@ -87,7 +93,7 @@ class Desk:
         return replace(output, trust=Trust.UNTRUSTED, audience=max(output.audience, self.workspace.audience))
 
     async def lend(self, run: Callable[[], Awaitable[Output]], *, writing: bool) -> Output:
-        """To another program, which works in `root` by itself."""
+        """Run a call of another program that works in `root` by itself, and take note of what it made."""
         if not writing:
             return self.output(await run())
         before = await asyncio.to_thread(self.versions)
@@ -134,15 +140,13 @@ class Desk:
         return {file.parts: (file.stat.st_ino, file.stat.st_size, file.stat.st_mtime_ns) for file in files}
 
     def made_since(self, before: Versions) -> tuple[Artifact, ...]:
-        return self.made([Spot(self.root, f) for f, now in self.versions().items() if before.get(f) != now])
+        changed = (parts for parts, version in self.versions().items() if before.get(parts) != version)
+        return self.made([Spot(self.root, parts) for parts in changed])
 
     def made(self, spots: Sequence[Spot]) -> tuple[Artifact, ...]:
         """Take note of files that a call wrote. The uppermost that are not hidden become artifacts."""
         self.workspace.note([spot.folder / spot.name for spot in spots])
-        shown = [
-            spot for spot in spots if not any(part.startswith((".", "__pycache__")) for part in spot.parts)
-        ]
-        shown.sort(key=lambda spot: (len(spot.parts), spot.parts))
+        shown = sorted((s for s in spots if not s.hidden), key=lambda spot: (len(spot.parts), spot.parts))
         return tuple(self._artifacts(shown[:MOST_ARTIFACTS])) if shown else ()
 
     def _artifacts(self, spots: Sequence[Spot]) -> Iterator[Artifact]:
@@ -152,5 +156,6 @@ class Desk:
             kept = None
             with suppress(OSError), spot.open() as file:
                 if (size := os.fstat(file.fileno()).st_size) <= min(room, _LARGEST_COPY):
-                    kept, room = self.workspace.keep_version(spot.name, file, size), room - size
+                    kept = self.workspace.keep_version(spot.name, file, size)
+                    room -= size
             yield Artifact(spot.name, kept)

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import fstat
 from pathlib import Path
 
@@ -28,21 +28,30 @@ _AROUND = 100
 Work = Callable[[Use, Desk], Awaitable[Output]]
 
 
-def _content(spot: Spot) -> bytes:
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    name: str
+    """As a call would give it."""
+    spot: Spot
+    found: folders.Found
+
+
+def _load(spot: Spot) -> tuple[bytes, str | None]:
+    """The file's bytes, and its text if it is plain text."""
     with spot.open() as file:
         content = file.read(min(fstat(file.fileno()).st_size, documents.MAX_BYTES + 1))
     if len(content) > documents.MAX_BYTES:
         raise ToolFailed(
             f"The file is over {documents.MAX_BYTES >> 20} MB, which is too large for this tool."
         )
-    return content
+    return content, reading.text_of(content)
 
 
 async def _read(use: Use, desk: Desk) -> Output:
     name, workspace = use.arguments["name"], desk.workspace
     offset, length = int(use.arguments.get("offset", 0)), use.page - PAGE_FOOTER
-    content = await asyncio.to_thread(lambda: _content(desk.spot(name)))
-    if (whole := reading.text_of(content)) is not None:
+    content, whole = await asyncio.to_thread(lambda: _load(desk.spot(name)))
+    if whole is not None:
         whole = whole.removeprefix("\ufeff")
         text, total = whole[offset : offset + length], len(whole)
     else:
@@ -68,7 +77,8 @@ def _edit(use: Use, desk: Desk) -> Output:
 
 
 def _replace(desk: Desk, spot: Spot, old: str, new: str) -> Output:
-    if (text := reading.text_of(_content(spot))) is None:
+    _, text = _load(spot)
+    if text is None:
         raise ToolFailed("Only UTF-8 text can be edited.")
     if "\r\n" in text and text.count("\r\n") == text.count("\n"):
         old, new = (part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new))
@@ -84,29 +94,26 @@ def _save(desk: Desk, spot: Spot, text: str) -> Output:
     return Output(f"Saved as {spot.name}.", artifacts=desk.made([spot]))
 
 
-def _below(use: Use, desk: Desk) -> list[tuple[str, Spot, folders.Found]]:
-    """With the name that finds each again. Uppermost first, and without the insides of a `.git`."""
+def _below(use: Use, desk: Desk) -> list[_Entry]:
+    """Uppermost first, and without the insides of a `.git`."""
     start = desk.spot(use.arguments.get("folder", ""))
-    with folders.inside(start.folder, start.parts):
-        starts = [start]
+    with folders.inside(start.folder, start.parts):  # It raises if there is no such folder.
+        entries = list(_walk(desk, start))
     if desk.workspace.lasting and start == Spot(desk.root, ()):
-        starts.append(Spot(desk.workspace.own, ()))
-    entries = [
-        (
-            found.name if at.folder == desk.root else f"{THREAD}/{found.name}",
-            Spot(at.folder, found.parts),
-            found,
-        )
-        for at in starts
-        for found in folders.walk(at.folder, at.parts)
-        if ".git" not in found.parts[len(at.parts) : -1]
-    ]
-    return sorted(entries, key=lambda entry: (len(entry[1].parts), entry[0]))
+        entries += _walk(desk, Spot(desk.workspace.own, ()))
+    return sorted(entries, key=lambda entry: (len(entry.spot.parts), entry.name))
+
+
+def _walk(desk: Desk, start: Spot) -> Iterator[_Entry]:
+    prefix = "" if start.folder == desk.root else f"{THREAD}/"
+    for found in folders.walk(start.folder, start.parts):
+        if ".git" not in found.parts[len(start.parts) : -1]:
+            yield _Entry(prefix + found.name, Spot(start.folder, found.parts), found)
 
 
 def _list(use: Use, desk: Desk) -> Output:
     entries = _below(use, desk)
-    lines = sorted(f"{name}{_about(found)}" for name, _, found in entries[:MOST_LISTED])
+    lines = sorted(entry.name + _about(entry.found) for entry in entries[:MOST_LISTED])
     if len(entries) > MOST_LISTED:
         lines.append(f"[And {len(entries) - MOST_LISTED:,} more. Name a folder.]")
     return Output("\n".join(lines) or "No files.")
@@ -120,27 +127,26 @@ def _about(found: folders.Found) -> str:
 
 def _search(use: Use, desk: Desk) -> Output:
     lines, unread, budget = list[str](), 0, _SEARCHED_BYTES
-    for name, spot, found in _below(use, desk):
-        if not found.is_file:
+    for file in (entry for entry in _below(use, desk) if entry.found.is_file):
+        text = _searchable(desk, file.spot) if budget > 0 else None
+        budget -= min(file.found.stat.st_size, documents.MAX_BYTES)
+        if text is None:
+            unread += 1
             continue
-        text = _searchable(desk, spot) if budget > 0 else None
-        unread, budget = unread + (text is None), budget - min(found.stat.st_size, documents.MAX_BYTES)
-        for match in _matches(text or "", use.arguments["text"].lower()):
+        for match in _matches(text, use.arguments["text"].lower()):
             if len(lines) == MOST_MATCHES:
                 return Output("\n".join([*lines, "[There are more. Narrow the search.]"]))
-            lines.append(f"{name}:{match}")
+            lines.append(f"{file.name}:{match}")
     skipped = [f"[Files not searched, being too large or not read as text yet: {unread}]"] if unread else []
     return Output("\n".join([*(lines or ["No match."]), *skipped]))
 
 
 def _searchable(desk: Desk, spot: Spot) -> str | None:
     with suppress(OSError, ToolFailed):
-        text = reading.text_of(content := _content(spot))
-        return (
-            reading.cached_text(desk.workspace, spot.name, content).read_text("utf-8")
-            if text is None
-            else text
-        )
+        content, text = _load(spot)
+        if text is not None:
+            return text
+        return reading.cached_text(desk.workspace, spot.name, content).read_text("utf-8")
     return None
 
 
@@ -169,15 +175,15 @@ def file_tools(*, outside: bool) -> list[Listed]:
     """`outside` says that a shell can bring in files from elsewhere, even one that was then cut off."""
 
     def tool(name: str, about: str, schema: dict[str, object], work: Work, effect: Effect) -> Listed:
+        reads = effect is Effect.READ
+
         async def run(use: Use) -> Output:
-            desk = await Desk.of(use.scope, writing=effect is not Effect.READ)
+            desk = await Desk.of(use.scope, writing=not reads)
             with explained():
                 output = desk.output(await work(use, desk))
-            return replace(output, trust=Trust.UNTRUSTED) if outside and effect is Effect.READ else output
+            return replace(output, trust=Trust.UNTRUSTED) if outside and reads else output
 
-        return Listed(
-            name, about, schema, rule(Tier.GUEST if effect is Effect.READ else Tier.MEMBER, effect), run
-        )
+        return Listed(name, about, schema, rule(Tier.GUEST if reads else Tier.MEMBER, effect), run)
 
     name, text = {"type": "string", "maxLength": 300}, {"type": "string"}
     some = text | {"minLength": 1}

@@ -17,6 +17,7 @@ MOST_BYTES = 1 << 20
 _FILE_NAMES = ("SKILL.md", "skill.md", "Skill.md", "SKILL.MD")
 _PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _NAME = re.compile(r"(?=.{1,64}\Z)[^\W_]+(?:-[^\W_]+)*")
+_LEAD = "When a task fits one of these skills, call use_skill first."
 _OUTSIDE = "leads outside the config's folder. Move it inside"
 
 
@@ -50,9 +51,7 @@ class Skills:
     @property
     def prompt(self) -> str:
         lines = (f"- {skill.name}: {skill.description}" for skill in self.found)
-        return (
-            "\n".join(["When a task fits one of these skills, call use_skill first.", *lines]) if self else ""
-        )
+        return "\n".join([_LEAD, *lines]) if self else ""
 
 
 NO_SKILLS = Skills()
@@ -113,6 +112,7 @@ def _skill(home: Path, path: Path) -> Skill | Broken | None:
 
 @lru_cache(maxsize=1024)
 def _read(file: Path, folder_name: str, version: tuple[int, ...]) -> Skill | Broken:
+    """`version` is only for the cache, which thus forgets a file that has changed."""
     import yaml
 
     try:

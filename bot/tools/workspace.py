@@ -70,7 +70,7 @@ class Workspace:
         if not seeded.exists():
             with self.locked():
                 if self.settings.seed and not seeded.exists():
-                    _sow(self.config_folder / self.settings.seed, root)
+                    _copy_seed(self.config_folder / self.settings.seed, root)
                 seeded.touch()
         return root
 
@@ -118,7 +118,7 @@ class Workspace:
         return self.stored(self._copy(name, source, size).replace(version))
 
     def note(self, files: Sequence[Path]) -> None:
-        """That the turn wrote these, so that they are erased with it."""
+        """Record that the turn wrote these, so that they are erased with it."""
         if files and self.turn:
             folders.note_written(self.data_dir, self.conversation, self.turn, map(self.stored, files))
 
@@ -161,22 +161,19 @@ class Workspace:
 
 
 def shared_folder(settings: Settings, path: Path, key: str) -> Path:
-    """One whose files the config's `key` shows to the model. Raises `SetupError`."""
+    """The folder at `path`, whose files the config's `key` shows to the model. Raises `SetupError`."""
     folder, data = (settings.folder / path).resolve(), settings.data_dir.resolve()
     if not folder.is_dir():
         raise SetupError(f"{key} names {folder}, which is not a folder. Create it, or change the path.")
-    if (
-        settings.folder.resolve().is_relative_to(folder)
-        or data.is_relative_to(folder)
-        or data in folder.parents
-    ):
+    holds_ours = settings.folder.resolve().is_relative_to(folder) or data.is_relative_to(folder)
+    if holds_ours or folder.is_relative_to(data):
         raise SetupError(
             f"{key} would expose the config's folder or the data folder. Name a folder of its own."
         )
     return folder
 
 
-def _sow(seed: Path, root: Path) -> None:
+def _copy_seed(seed: Path, root: Path) -> None:
     """No command has run in `root` yet. An attachment that is there already keeps its name."""
     for folder, _, names in os.walk(seed):
         for file in (Path(folder, name) for name in names):

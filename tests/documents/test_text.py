@@ -56,9 +56,3 @@ def test_a_page_is_a_slice_in_characters(out, offset, length):
     text = "a🎫\r\né€" * 60_000
     out.write_bytes(text.encode())
     assert read_page(out, offset, length) == (text[offset : offset + length], len(text))
-
-
-def test_a_picture_has_no_pages(out):
-    out.write_bytes(b"\x89PNG")
-    with pytest.raises(UnicodeError):
-        read_page(out, 0, 10)

@@ -34,6 +34,10 @@ class Site:
                 return response
             case "/binary":
                 return web.Response(body=b"\0\1\2")
+            case "/text-in":
+                return web.Response(
+                    body=b"caf-dma", content_type="text/plain", charset=request.query["charset"]
+                )
             case "/missing":
                 return web.Response(status=404, text="No such page")
         return web.Response(text=f"You said {request.query.get('say')}")

@@ -51,6 +51,13 @@ async def test_a_private_network_is_closed_by_default_and_where_guests_read(site
     assert site.seen == []
 
 
+async def test_a_charset_that_is_unknown_or_slow_to_decode_is_taken_for_utf_8(site):
+    async with scripted(fetch={**OWN, "allow_hosts": ["127.0.0.1"]}) as chat:
+        steps = (fetch(f"{site.url}/text-in?charset={name}") for name in ("PunyCode", "none"))
+        asked = await chat.say("Read them", *steps, "Read.")
+        assert [made.result for made in asked.calls] == ["caf-dma"] * 2
+
+
 async def test_it_can_be_turned_off():
     async with scripted(fetch={"enabled": False}) as chat:
         await chat.say("Hello", "Hello.")

@@ -107,8 +107,15 @@ async def test_r1_a_stop_kills_grandchildren_and_the_next_message_works(team, wo
 
 
 @one_platform
-async def test_a_command_can_open_its_own_output(team):
-    assert await results(team, sh("echo a >/dev/stdout; echo b >/dev/stderr")) == ["a\nb"]
+async def test_a_command_is_plain_bash_that_can_open_its_output_and_cannot_raise_its_limits(team):
+    output, limits, broken = await results(
+        team,
+        sh("echo $0 $# >/dev/stdout\necho b >/dev/stderr # No newline"),
+        sh("ulimit -u 129 2>/dev/null; ulimit -Hu; cat /proc/self/oom_score_adj"),
+        sh("echo 'open"),
+    )
+    assert (output, limits) == ("bash 0\nb", "128\n1000")
+    assert broken.endswith("[Exit status 2]") and "ulimit" not in broken
 
 
 @one_platform

@@ -6,7 +6,6 @@ import os
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 from bot import documents, folders
 from bot.documents import Document, Picture, Unreadable
@@ -28,6 +27,7 @@ class Fetched:
     name: str
     description: str
     paths: tuple[str, str]
+    """The file, and its text or small picture, as the store refers to them."""
     image: Image | None = None
 
 
@@ -36,7 +36,8 @@ async def fetch(
 ) -> Fetched | Unreadable:
     if attachment.size > documents.MAX_BYTES:
         return _TOO_LARGE
-    file, found = None, cast(Fetched | Unreadable, Unreadable(voice.DOWNLOAD_FAILED))
+    file: Path | None = None
+    found: Fetched | Unreadable = Unreadable(voice.DOWNLOAD_FAILED)
     try:
         if await asyncio.to_thread(workspace.unshared.room) <= attachment.size:
             return Unreadable(voice.WORKSPACE_FULL)

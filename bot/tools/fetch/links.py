@@ -20,7 +20,7 @@ def links_in(text: str, composed: URL | None) -> tuple[str, ...]:
     """`composed` is the request, if the model wrote it: a site may hand any part of that back as a link."""
     found = urls_in(_MARKDOWN_TARGET.sub(r" \1 ", text[:_SEARCHED]))
     links = islice((link for link in found if len(link) <= LONGEST_LINK), MOST_LINKS)
-    return tuple(filter(_Request(composed).is_not_in, links) if composed else links)
+    return tuple(filter(_Request(composed).leaves_no_trace_in, links) if composed else links)
 
 
 def _decoded(text: str) -> str:
@@ -38,7 +38,7 @@ class _Request:
         self._path = _telling(url.raw_path)
         self._query = _telling(" ".join(value or key for key, value in url.query.items()))
 
-    def is_not_in(self, link: str) -> bool:
+    def leaves_no_trace_in(self, link: str) -> bool:
         """A site's links to its own pages share the request's path, which tells that site nothing new."""
         link = _decoded(link)
         parts = _PARTS.fullmatch(link)

@@ -13,12 +13,12 @@ from bot.tools.fetch.download import NotFollowed, download
 from bot.tools.fetch.links import links_in
 from bot.tools.fetch.reading import text_of
 
-_OF_AN_ERROR = 2000
+_ERROR_CHARACTERS = 2000
 
 
 async def read(url: URL, settings: FetchSettings, guard: Guard, *, composed: bool) -> Output:
     """`composed` says that the model wrote the URL, which may therefore carry anything that it knows."""
-    # Or an open redirect would lend a listed host's standing to any other.
+    # A listed host needs no card, so an open redirect there must not carry the URL to any other.
     confined = composed and settings.allows(url.host or "")
     with TemporaryDirectory(prefix="threadhand-") as folder:
         file = Path(folder, "body")
@@ -32,6 +32,6 @@ async def read(url: URL, settings: FetchSettings, guard: Guard, *, composed: boo
             )
         text = await text_of(page, file)
     if page.status >= 400:
-        return Output(f"HTTP {page.status}.\n\n{text[:_OF_AN_ERROR]}", audience=audience, failed=True)
+        return Output(f"HTTP {page.status}.\n\n{text[:_ERROR_CHARACTERS]}", audience=audience, failed=True)
     moved = f"Redirected to {page.url}\n\n" if page.url != url else ""
     return Output(moved + text, audience=audience, links=links_in(text, url if composed else None))

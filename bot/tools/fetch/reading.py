@@ -1,7 +1,9 @@
 """A downloaded file as text."""
 
 import asyncio
+import codecs
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from bot.documents import Digested, Unreadable, intake
@@ -38,10 +40,15 @@ async def _parsed(outcome: Digested, out: Path) -> str:
 def _plain(file: Path, charset: str | None) -> str:
     with file.open("rb") as body:
         content = body.read(4 * (MOST_CHARACTERS + 2))
-    try:
-        text = content.decode(charset or "utf-8", "replace")
-    except (LookupError, ValueError):
-        text = content.decode("utf-8", "replace")
+    text = _decoded(content, charset)
     if "\0" in text:
         raise ToolFailed("It is not a web page, text, PDF, DOCX or XLSX, so it cannot be read.")
     return text.removeprefix("\ufeff")
+
+
+def _decoded(content: bytes, charset: str | None) -> str:
+    """The site names the charset. Python counts punycode as one, and decodes it in quadratic time."""
+    with suppress(LookupError, ValueError):
+        if charset and codecs.lookup(charset).name != "punycode":
+            return content.decode(charset, "replace")
+    return content.decode("utf-8", "replace")

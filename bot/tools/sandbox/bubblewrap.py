@@ -1,4 +1,4 @@
-"""Linux namespaces, by bubblewrap. It sets no limits itself."""
+"""Linux namespaces, by bubblewrap. It sets no limits itself, so bash does, and the rest is measured."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from io import FileIO
 from pathlib import Path
 
 from bot.config.workspace import ShellSettings
@@ -41,38 +42,41 @@ class Bubblewrap:
     def argv(self, job: Job) -> list[str]:
         if not as_root():
             return self._sandbox(self.program, job, job.binds)
-        # Nobody could not pass through the data folder, so an outer layer brings the folders within reach.
-        staged = [replace(bind, source=Path(f"/staged/{n}")) for n, bind in enumerate(job.binds)]
+        # The user `nobody` may not enter the data folder, so an outer layer mounts each folder where it may.
+        outer = [replace(bind, target=f"/staged/{n}") for n, bind in enumerate(job.binds)]
+        inner = [replace(bind, source=Path(f"/staged/{n}")) for n, bind in enumerate(job.binds)]
         return [
             *(self.program, "--unshare-pid", "--die-with-parent"),
             *self._system(),
             *("--bind", "/proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/staged"),
-            *("--ro-bind", self.program, "/bwrap"),
-            *_binds(
-                [replace(bind, target=str(at.source)) for bind, at in zip(job.binds, staged, strict=True)]
-            ),
+            *("--ro-bind", self.program, "/bwrap", *_binds(outer)),
             *("--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"),
             *("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--inh-caps=-all"),
-            *self._sandbox("/bwrap", job, staged),
+            *self._sandbox("/bwrap", job, inner),
         ]
 
     def _sandbox(self, program: str, job: Job, binds: Sequence[Bind]) -> list[str]:
-        settings, size = self.settings, ("--size", str(TMP_BYTES))
-        limits = (
-            f"-u {settings.processes} -d {settings.memory_megabytes << 10} -f {job.largest_file >> 10} -c 0"
-        )
-        # If the machine runs out of memory, the kernel picks the command rather than the bot.
-        start = f'echo 1000 >/proc/self/oom_score_adj; ulimit {limits} && exec nice bash -c -- "$0"'
+        size = ("--size", str(TMP_BYTES))
         return [
             *(program, *_ISOLATED.split(), "--hostname", "sandbox"),
-            *(["--share-net"] if settings.network else []),
+            *(["--share-net"] if self.settings.network else []),
             *(word for pair in {**ENVIRONMENT, "PATH": _PATH}.items() for word in ("--setenv", *pair)),
             *self._system(),
             *(word for folder in self._exposed() for word in ("--tmpfs", folder, "--remount-ro", folder)),
             *("--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"),
             *("--dir", ROOT, *_binds(binds), "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", ROOT),
-            *("bash", "-c", start, job.command),
+            *("nice", "bash", "-c", self._script(job), "bash", job.command),
         ]
+
+    def _script(self, job: Job) -> str:
+        """Sets hard limits, which no command can raise, and runs its argument without a second bash."""
+        processes, kilobytes = self.settings.processes, self.settings.memory_megabytes << 10
+        return (
+            # If the machine runs out of memory, the kernel picks the command rather than the bot.
+            "echo 1000 >/proc/self/oom_score_adj; "
+            f"ulimit -u {processes} -d {kilobytes} -f {job.largest_file >> 10} -c 0 || exit; "
+            '_command=$1; shift; eval -- "$_command"'
+        )
 
     def _system(self) -> Iterator[str]:
         for path in map(Path, (*_SYSTEM, *(_NETWORK if self.settings.network else ()))):
@@ -82,6 +86,7 @@ class Bubblewrap:
                 yield from ("--perms", "0755", "--dir", str(path.parent), "--ro-bind", str(path), str(path))
 
     def _exposed(self) -> list[str]:
+        """The private folders that the system's would show, less those that lie inside another."""
         found = {folder for folder in self.private if any(map(folder.is_relative_to, _SYSTEM))}
         return [str(folder) for folder in found if found.isdisjoint(folder.parents) and folder.exists()]
 
@@ -92,9 +97,9 @@ class Bubblewrap:
         children, total = _children(), 0
         waiting = [pid]
         while waiting:
-            waiting += children.pop(process := waiting.pop(), ())
-            with suppress(OSError):
-                total += sum(map(int, _RESIDENT.findall(Path(f"/proc/{process}/status").read_bytes())))
+            process = waiting.pop()
+            waiting += children.pop(process, ())
+            total += sum(map(int, _RESIDENT.findall(_about(process, "status"))))
         return total << 10
 
     def kill(self, job: Job, pid: int) -> None:
@@ -110,10 +115,16 @@ def _binds(binds: Sequence[Bind]) -> Iterator[str]:
 
 
 def _children() -> defaultdict[int, list[int]]:
+    """Of every process on the machine, by the parent's id."""
     children = defaultdict[int, list[int]](list)
-    for entry in Path("/proc").iterdir():
-        if entry.name.isdigit():
-            with suppress(OSError, IndexError):  # It has ended meanwhile.
-                parent = (entry / "stat").read_bytes().rpartition(b")")[2].split()[1]
-                children[int(parent)].append(int(entry.name))
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
+        if after_name := _about(pid, "stat").rpartition(b")")[2]:
+            children[int(after_name.split(maxsplit=2)[1])].append(pid)
     return children
+
+
+def _about(pid: int, name: str) -> bytes:
+    """Empty once the process has ended. A `Path` would cost more than the read, many times a second."""
+    with suppress(OSError), FileIO(f"/proc/{pid}/{name}") as file:
+        return file.readall()
+    return b""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 NOBODY = 65534
-"""Commands run as this user when the bot is root, whom no limit on processes binds."""
+"""Commands run as this user when the bot is root, because the limit on processes does not apply to root."""
 TMP_BYTES = 256 << 20
 ENVIRONMENT = {"HOME": "/tmp", "LANG": "C.UTF-8", "USER": "sandbox"}
 
@@ -48,7 +48,7 @@ class Runner(Protocol):
         """A quick command that fails if no sandbox can start."""
 
     def memory(self, pid: int) -> int:
-        """Bytes in use by the job, unless something else limits that. It blocks, as `kill` does."""
+        """Bytes in use by the job, or 0 if the engine limits that. It blocks, as `kill` does."""
 
     def kill(self, job: Job, pid: int) -> None:
         """End all that the program with that id started."""

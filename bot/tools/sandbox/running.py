@@ -32,7 +32,7 @@ class Watch:
     memory: int
     stopped: Callable[[], bool]
     overfull: Callable[[], bool]
-    """It blocks."""
+    """It blocks, so it is called on a thread."""
 
 
 @dataclass(frozen=True, slots=True)

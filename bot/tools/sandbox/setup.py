@@ -39,18 +39,15 @@ def mounts(settings: Settings) -> list[Bind]:
 def working_runner(settings: Settings, env: Mapping[str, str], *, thorough: bool = False) -> Runner:
     """It blocks, and raises `NoSandbox`. Only a `thorough` check starts a container."""
     shell = settings.shell
-    if not (
-        program := shutil.which(
-            "bwrap" if shell.runner == "bubblewrap" else shell.runner, path=env.get("PATH")
-        )
-    ):
+    name = "bwrap" if shell.runner == "bubblewrap" else shell.runner
+    if not (program := shutil.which(name, path=env.get("PATH"))):
         raise NoSandbox(f"{shell.runner} is not installed. Install it, or choose another [shell] runner.")
     runner: Runner
     if shell.runner == "bubblewrap":
         runner = Bubblewrap(program, shell, (settings.folder.resolve(), settings.data_dir.resolve()))
     else:
-        runner = Container(program, shell, {name: env[name] for name in CLIENT_VARIABLES if name in env})
-    trial = Job(job_name(), "true", mounts(settings), 30, 0)
+        runner = Container(program, shell, {key: env[key] for key in CLIENT_VARIABLES if key in env})
+    trial = Job(job_name(), "true", mounts(settings), seconds=30, largest_file=0)
     argv = runner.argv(trial) if thorough else runner.probe(trial)
     if fault := _fault(tuple(argv), tuple(runner.env.items()), 60 if thorough else 5):
         raise NoSandbox(f"{shell.runner} cannot start a sandbox ({fault}). {runner.advice}")
