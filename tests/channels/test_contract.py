@@ -220,7 +220,7 @@ async def test_an_edit_says_whether_the_post_was_still_there(bot):
 
 @everywhere
 async def test_the_signs_differ_and_may_be_repeated(bot):
-    heard = await bot.ask()
+    heard, bot.fake.speed = await bot.ask(), 100
     for sign in (*Sign, *Sign):
         await bot.channel.mark(heard.ref, sign)
 
@@ -424,6 +424,7 @@ async def test_history_gives_what_arrived_live_with_replies_under_their_message(
 @networked
 async def test_history_is_paged_and_waits_out_a_rate_limit(bot):
     dm, start = bot.fake.dm(bot.ann), time.time() - 1000
+    bot.fake.speed = 100
     for number in range(450):
         await bot.fake.say(bot.ann, dm, str(number), at=start + number)
     bot.fake.fail("history", Limit(0.05))

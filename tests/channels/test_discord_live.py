@@ -15,6 +15,7 @@ from tests.channels.test_contract import Bot
 from tests.channels.test_contract_live import draft
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.discord.limits import BUCKETS, GLOBAL
+from tests.fakes.discord.server import ACTIVE_THREADS
 
 on_discord = pytest.mark.parametrize("bot", ["discord"], indirect=True)
 
@@ -166,3 +167,16 @@ async def test_a_file_is_taken_up_to_the_limit_and_refused_past_it_or_when_gone(
         await bot.channel.post(thread, post, "k3")
 
     assert len(bot.posts(thread)) == 1
+
+
+@on_discord
+async def test_a_thread_that_a_full_server_archived_is_let_go_and_still_takes_an_answer(bot):
+    thread = await bot.thread()
+    for _ in range(ACTIVE_THREADS):
+        bot.fake.add_thread(bot.place)
+    await bot.ask("Seen them all?")
+    assert thread not in await bot.channel.history.places()
+
+    await bot.channel.open(thread, "What is new?")
+    await bot.channel.post(thread, Post("Late."), "k1")
+    assert [message.text for message in bot.posts(thread)] == ["Late."]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from bot.channels.recent import Recent
 from bot.channels.slack import render, tags
 from bot.channels.slack.api import Api, Json, accepting
 from bot.channels.slack.posts import address
@@ -12,6 +13,8 @@ from bot.domain.people import Thread
 
 LIFETIME_SECONDS = 240
 """Slack closes a stream after about 300, even one that is growing."""
+REMEMBERED_SECONDS = 3600
+"""For one that this process never stops, because Slack refuses or another replica does it."""
 
 
 @dataclass(slots=True)
@@ -28,10 +31,10 @@ class Streams:
     def __init__(self, api: Api, now: Callable[[], float]) -> None:
         self._api = api
         self._now = now
-        self._open: dict[MessageRef, _Stream] = {}
+        self._open: Recent[MessageRef, _Stream] = Recent(now, REMEMBERED_SECONDS)
 
     def __contains__(self, ref: MessageRef) -> bool:
-        return ref in self._open
+        return self._open.get(ref) is not None
 
     async def start(self, thread: Thread, post: Post, key: str, reader: Json) -> MessageRef:
         started = self._now()
@@ -51,12 +54,14 @@ class Streams:
 
     def adopt(self, ref: MessageRef, post: Post, key: str, started: float) -> None:
         """Go on with a stream that shows this post."""
-        self._open.setdefault(ref, _Stream(key, started, *_shown(post)))
+        if ref not in self:
+            self._open.put(ref, _Stream(key, started, *_shown(post)))
 
     async def extend(self, ref: MessageRef, post: Post) -> bool:
-        stream, (text, step) = self._open[ref], _shown(post)
-        young = self._now() < stream.started + LIFETIME_SECONDS
-        if not (stream.in_step and young and text.startswith(stream.text)):
+        stream, (text, step) = self._open.get(ref), _shown(post)
+        if stream is None or self._now() >= stream.started + LIFETIME_SECONDS:
+            return False
+        if not (stream.in_step and text.startswith(stream.text)):
             return False
         if chunks := _additions(stream, text, step):
             # An append has no offset: after one with an unknown outcome, the next could repeat or skip text.
@@ -73,14 +78,10 @@ class Streams:
 
     async def stop(self, ref: MessageRef) -> Json:
         """Return the message's metadata, which it still lacks if Slack ended the stream first."""
-        metadata = tags.metadata(self._open[ref].key if ref in self._open else "")
-        try:
-            with accepting("message_not_in_streaming_state", "stopped_by_user", "message_not_found"):
-                await self._api.call("chat.stopStream", channel=ref.channel, ts=ref.id, metadata=metadata)
-        except Refused:  # Nobody will ask again.
-            self._open.pop(ref, None)
-            raise
-        self._open.pop(ref, None)
+        metadata = tags.metadata(stream.key if (stream := self._open.get(ref)) else "")
+        with accepting("message_not_in_streaming_state", "stopped_by_user", "message_not_found"):
+            await self._api.call("chat.stopStream", channel=ref.channel, ts=ref.id, metadata=metadata)
+        self._open.forget(ref)
         return metadata
 
 

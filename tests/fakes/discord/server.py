@@ -32,6 +32,9 @@ from tests.fakes.discord.things import (
 )
 from tests.fakes.platform import FakePlatform
 
+ACTIVE_THREADS = 1000
+"""As a server fills up, Discord archives its threads early."""
+
 
 class FakeDiscord(FakePlatform):
     """`speed` shortens the rate-limit windows, but neither a `Limit` fault nor `nonce_seconds`.
@@ -136,6 +139,7 @@ class FakeDiscord(FakePlatform):
         channel = self.channels[thread]
         channel.archived, channel.locked = archived, locked
         self.gateway.emit("THREAD_UPDATE", channel.wire())
+        self._track(channel)
 
     def dm(self, user):
         if user not in self._dms:
@@ -231,6 +235,8 @@ class FakeDiscord(FakePlatform):
         message = self.compose(user, channel, text, id, **extras)
         if user is self.bot:
             message.versions.append((time.monotonic(), text))
+        if channel.parent:
+            self._track(channel)
         self.messages.append(message)
         self.by_id[message.id] = message
         insort(channel.log, message, key=lambda m: int(m.id))
@@ -252,6 +258,7 @@ class FakeDiscord(FakePlatform):
     def start_thread(self, parent, id, type, **extras):
         assert parent.guild, "Discord has no threads in DMs"
         thread = self._add(Channel(id, type, parent.guild, parent, **extras), "THREAD_CREATE")
+        self._track(thread)
         if starter := self.by_id.get(id):
             starter.started = thread
             self._tell("MESSAGE_UPDATE", parent, starter.event(self.users))
@@ -271,6 +278,14 @@ class FakeDiscord(FakePlatform):
         with suppress(TimeoutError):
             await asyncio.wait_for(interaction.acknowledged.wait(), 3)
         return interaction.response
+
+    def _track(self, thread):
+        active = thread.guild.active_threads
+        active.pop(thread.id, None)
+        if not thread.archived:
+            active[thread.id] = thread
+        if len(active) > ACTIVE_THREADS:
+            self.archive(next(iter(active)))
 
     def _add_guild(self):
         guild = Guild(self.snowflake(), self.bot, self.snowflake(), {self.bot_id})

@@ -69,6 +69,8 @@ class Guild:
     channels: list = field(default_factory=list)
     roles: dict = field(default_factory=dict)
     """Id to name and holders."""
+    active_threads: dict = field(default_factory=dict)
+    """By id, with the one that has been quiet longest first."""
 
     def member(self, user):
         roles = [self.bot_role] if user is self.bot else []
