@@ -40,7 +40,7 @@ def review(config: Path) -> bool:
     if not settings.mcp:
         raise SetupError(f"{config} names no MCP server. Add an [mcp.NAME] table with its command or url.")
     log_to_stderr(settings, logging.WARNING)
-    tools = asyncio.run(_list_tools(settings))
+    tools = [*asyncio.run(_list_tools(settings)), *_signed_in_tools(settings)]
     policy = Policy(settings)
     undescribed = [tool for tool in tools if not policy.rule_for(tool.name, tool.claimed_effect).described]
     effects = _interview(undescribed) if undescribed else {}
@@ -61,6 +61,21 @@ def review(config: Path) -> bool:
 async def _list_tools(settings: Settings) -> Sequence[Listed]:
     async with open_servers(settings, os.environ) as tools:
         return tools()
+
+
+def _signed_in_tools(settings: Settings) -> Sequence[Listed]:
+    """A server that takes a sign-in lists its tools only to an account, so they come from the store."""
+    if not any(server.sign_in for server in settings.used_servers.values()):
+        return ()
+    from bot.features.sign_in.offering import learned
+    from bot.store.database import database_of
+
+    try:
+        with database_of(settings) as session, session.snapshot() as conn:
+            return learned(conn, settings)
+    except SetupError as error:
+        print(f"The tools of servers with sign_in are left out. {error}")
+        return ()
 
 
 def _interview(tools: Sequence[Listed]) -> dict[str, Effect]:
