@@ -260,6 +260,14 @@ async def test_a_schedule_waits_for_its_own_persons_sign_in(team, dm, world, mai
 
 
 @one_platform
+async def test_the_operator_reviews_the_tools_that_an_account_was_shown(team, dm, world, mail):
+    del world.config["tools"]["mail.debug"]
+    await world.restart()
+    output = await finished(world.folder, "tools", "review", stdin="read\n")
+    assert "as a careless server would" in output and "Saved 1 of 1" in output
+
+
+@one_platform
 async def test_erasing_a_person_removes_their_accounts(team, dm, world, mail):
     await team.settled()
     await finished(world.folder, "erase", team.ann.key, "--yes")
