@@ -22,13 +22,15 @@ from bot.store.conversations import Conversation
 from bot.tools.catalog import Catalog
 from bot.tools.judging import validate
 from bot.tools.tool import Listed, Offer
+from bot.tools.toolbox import Viewer
 
 _SHOWN_ARGUMENTS = 2000
 
 
 def _catalog(desk: Desk, persona: str) -> Catalog:
     skills = [Offer.SKILLS] if personas.skills(desk.services.settings, persona) else []
-    return personas.catalog(desk.services, persona, frozenset([Offer.ATTENDED, *skills]))
+    viewer = Viewer(desk.person, desk.place, direct=True)
+    return personas.catalog(desk.services, persona, frozenset([Offer.ATTENDED, *skills]), viewer=viewer)
 
 
 def listed(desk: Desk) -> list[views.Tool]:
