@@ -18,10 +18,6 @@ def command_for(button: Button) -> str:
     return "/" + ("-".join(re.findall(r"\w+", button.label.lower())) or button.value.rpartition(":")[2])
 
 
-def is_progress(post: Post) -> bool:
-    return post.draft is not None
-
-
 @dataclass(frozen=True, slots=True)
 class Waiting:
     id: str

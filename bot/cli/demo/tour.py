@@ -11,7 +11,6 @@ from rich.rule import Rule
 from rich.text import Text
 
 from bot.app import App
-from bot.channels.terminal.buttons import is_progress
 from bot.channels.terminal.channel import TerminalChannel
 from bot.channels.terminal.keyboard import Keyboard, converse, interactive, send
 from bot.channels.terminal.screen import Screen
@@ -47,7 +46,7 @@ class Stage(Screen):
 
     async def show(self, id: str, post: Post, card: int) -> None:
         await super().show(id, post, card)
-        if not is_progress(post):
+        if post.draft is None:
             self.posted.set()
 
     async def whisper(self, to: str, text: str) -> None:
