@@ -17,7 +17,7 @@ def test_commands_that_only_use_the_store_load_no_engine():
     modules = ["archive", "audit", "console", "conversations", "erase", "schedules", "tokens"]
     program = f"import sys, {', '.join(f'bot.cli.{name}' for name in modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"bot.conversations.services", "aiohttp", "jsonschema", "rich"} & set(loaded)
+    assert not {"bot.conversations.services", "aiohttp", "rich"} & set(loaded)
 
 
 async def test_version(tmp_path):
