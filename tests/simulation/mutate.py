@@ -40,7 +40,7 @@ GUARDS = {
     ),
     "conditional settle of a card": (
         [rules.CARD, rules.REPEATED],
-        ("store/actions.py", "c.id == action.id, _PENDING", "c.id == action.id"),
+        ("store/actions.py", 'bindparam("id_"), _PENDING', 'bindparam("id_")'),
         (DECIDING, "action if action.state is State.PENDING else", "action if True else"),
     ),
     "intent commit before a write": (
@@ -80,7 +80,7 @@ GUARDS = {
     "only the requester withdraws": ([rules.CARD], (DECIDING, "return voice.NOT_YOUR_BUTTON", "pass")),
     "who may edit": (
         [rules.CARD, rules.UNAPPROVED],
-        ("conversations/holding/editing.py", "or not (own or ", "or not (True or "),
+        ("conversations/holding/editing.py", "editable and (own or ", "editable and (True or "),
     ),
     "an edit ends the old card": (
         [rules.CARD, rules.UNAPPROVED, rules.REPEATED],
@@ -102,11 +102,11 @@ GUARDS = {
     ),
     "a grant is bound to its holder": (
         [rules.UNAPPROVED],
-        (GRANTING, "            grant.person,\n", "            person,\n"),
+        (GRANTING, "given = (grant.person,", "given = (person,"),
     ),
     "a grant needs its giver's tier": (
         [rules.UNAPPROVED],
-        (GRANTING, "if not services.policy.missing(call.needs, [giver], person):", "if True:"),
+        (GRANTING, "if await could_approve(services, by, place, call, person):", "if True:"),
     ),
     "the pause": (
         [rules.PAUSED],
@@ -139,6 +139,7 @@ GUARDS = {
             "in actions.overdue(conn, now - 1e4):",
         ),
         ("conversations/holding/cards.py", "return actions.next_due(conn)", "return None"),
+        (DECIDING, "and action.expires_at <= now:", "and False:"),
     ),
     "find before a resend": ([rules.TWICE], (SENDER, "if post and doubt:", "if False:")),
     "doubting posts after a crash": (

@@ -260,11 +260,14 @@ async def test_a_schedule_waits_for_its_own_persons_sign_in(team, dm, world, mai
 
 
 @one_platform
-async def test_the_operator_reviews_the_tools_that_an_account_was_shown(team, dm, world, mail):
+async def test_an_accounts_tools_can_be_reviewed_and_are_listed_only_for_its_person(team, dm, world, mail):
     del world.config["tools"]["mail.debug"]
     await world.restart()
     output = await finished(world.folder, "tools", "review", stdin="read\n")
     assert "as a careless server would" in output and "Saved 1 of 1" in output
+    for person in (team.ann, team.bob):
+        listed = await finished(world.folder, "tools", "list", "--as", person.key)
+        assert ("Read the user's mail." in listed) == (person is team.ann)
 
 
 @one_platform
