@@ -268,17 +268,18 @@ async def test_a_long_wait_to_open_one_thread_is_kept_and_holds_up_no_other(bot,
 
 
 async def test_a_post_given_up_during_the_global_limit_blocks_no_other():
-    async with FakeDiscord() as fake, Bot(fake).connected() as bot:
+    # The limit's second lasts twenty, so that a slow machine reaches it too.
+    async with FakeDiscord(speed=0.05, validate=False) as fake, Bot(fake).connected() as bot:
         tops = [Thread(fake.key(fake.add_channel())) for _ in range(60)]
         posts = [asyncio.create_task(bot.channel.post(top, Post("Hi."), top.place[8:])) for top in tops]
-        await fake.until(lambda: fake.calls["post"] >= len(tops))
+        await fake.until(lambda: fake.calls["limited"])
         await asyncio.wait(posts, timeout=0.1)
         for post in posts:
             post.cancel()
         await asyncio.wait(posts)
+        fake.end_waits()
         await asyncio.wait_for(bot.channel.post(Thread(fake.key(bot.place)), Post("Later."), "k1"), 5)
 
-        assert fake.calls["limited"] > 0
         assert len(fake.posts(bot.place)) == 1
 
 

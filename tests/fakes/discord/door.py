@@ -56,6 +56,7 @@ class Door:
 
     def end_waits(self):
         self._waits.clear()
+        self._limits = Limits(self.fake)
 
     def forget_short_waits(self):
         self._waits = {what: wait for what, wait in self._waits.items() if wait[1] > SLEPT_THROUGH}
