@@ -131,10 +131,11 @@ class Result:
 
 
 async def play(case, interface, office, floors):
-    """The sizes and the floor alternate. A first playing, which pays for imports, is dropped."""
+    """The sizes and the floor alternate. A first playing of each, which pays for imports, is dropped."""
     platform = interface if interface in PLATFORMS else "Slack"
     cpu, least, waits = ({scale: [] for scale in SCALES} for _ in range(3))
-    await case.scene(Timed(office, office.stages[platform]))
+    for scale in SCALES:
+        await case.scene(Timed(office, office.stages[platform], scale))
     for scale in SCALES * case.samples:
         await case.scene(take := Timed(office, office.stages[platform], scale))
         await case.floor(

@@ -21,7 +21,7 @@ from bot.delivery.sender import Sender
 from bot.domain.channel import Channel
 from bot.domain.chat import Changed, Click, Incoming, Post
 from bot.domain.workers import Workers
-from bot.store import inbox, signals, switches, turns
+from bot.store import inbox, outbox, signals, switches, turns
 from bot.store.database import StoreUnavailable
 
 log = logging.getLogger(__name__)
@@ -62,6 +62,7 @@ class Engine:
     async def recover(self) -> None:
         """Take up what the last process left unfinished. Call before any channel runs."""
         await self._services.db.run(self._services.budgets.load)
+        await self._sender.recover()
         await self._announce()
         self._upkeep.start()
 
@@ -70,8 +71,7 @@ class Engine:
         await channel.run(self)
 
     async def _announce(self) -> None:
-        await self._sender.recover()
-        for part in (turns, inbox):
+        for part in (outbox, turns, inbox):
             await self._services.db.run(part.announce_unfinished)
         self._upkeep.cards_changed()
 

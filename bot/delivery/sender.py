@@ -55,8 +55,8 @@ class Sender:
         """Gets the conversation, and when the post was written."""
 
     async def recover(self) -> None:
-        """Call before any platform connects. Calling again only costs a look for each waiting post."""
-        self._doubt(await self._db.run(outbox.announce_unfinished))
+        """Call once, before any platform connects."""
+        self._doubt(await self._db.run(outbox.in_doubt))
 
     def _doubt(self, keys: set[str]) -> None:
         for key in keys:

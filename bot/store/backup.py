@@ -18,7 +18,7 @@ from sqlalchemy.exc import DBAPIError
 from bot import folders
 from bot.domain.errors import SetupError
 from bot.domain.text import storable
-from bot.store.files import DATABASE, LOCK, SIGN_IN_KEY, engine_lock
+from bot.store.files import DATABASE, LOCK, SIGN_IN_KEY, engine_lock, no_database
 from bot.store.schema import revision_of
 
 SET_ASIDE = "before-restore-"
@@ -31,7 +31,7 @@ _EARLIEST = 400_000_000
 def backup(data_dir: Path, target: Path) -> None:
     """Safe beside a running engine. `target` appears only once it is whole."""
     if not (data_dir / DATABASE).is_file():
-        raise SetupError(f"There is no database in {data_dir} yet. Check data_dir in the config.")
+        raise no_database(data_dir)
     if target.exists():
         raise SetupError(f"{target} exists already. Choose another name.")
     if target.resolve().is_relative_to(data_dir.resolve()):

@@ -31,7 +31,7 @@ from bot.config.environment import expand
 from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.workers import Workers, backoff
-from bot.store.files import DATABASE, engine_lock, make_folder
+from bot.store.files import DATABASE, engine_lock, make_folder, no_database
 from bot.store.prepared import DRIVER
 from bot.store.schema import revision_of, upgrade
 from bot.store.session import Done, Link, P, T, Work, run_all
@@ -287,16 +287,15 @@ def _beside_postgres(url: str) -> Iterator[Session]:
 @contextmanager
 def _beside_sqlite(data_dir: Path) -> Iterator[Session]:
     path = data_dir / DATABASE
-    missing = SetupError(f"There is no database in {data_dir} yet. Check data_dir in the config.")
     if not path.is_file():
-        raise missing
+        raise no_database(data_dir)
     try:
         with closing(_connect(path)) as raw:
             session = _Sqlite(raw)
             try:
                 with session.snapshot() as conn:
                     if not revision_of(conn):
-                        raise missing
+                        raise no_database(data_dir)
                 yield session
             finally:
                 session.release()

@@ -46,3 +46,10 @@ def engine_lock(data_dir: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def no_database(data_dir: Path) -> SetupError:
+    return SetupError(
+        f"There is no database in {data_dir} yet. `threadhand run` creates it. "
+        "If it has run, check data_dir in the config."
+    )

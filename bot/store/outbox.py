@@ -210,11 +210,9 @@ def erase(conn: Connection, conversation: int) -> None:
     )
 
 
-def announce_unfinished(conn: Connection) -> set[str]:
-    """Returns the keys of the posts that may have been on their way when the last process ended."""
+def announce_unfinished(conn: Connection) -> None:
     for lane in conn.execute(_LANES).all():
         emit(conn, PostDue(*lane))
-    return in_doubt(conn)
 
 
 def in_doubt(conn: Connection, lane: PostDue | None = None) -> set[str]:

@@ -14,6 +14,7 @@ from bot.domain.channel import Refused, TryLater
 T = TypeVar("T")
 
 _STARTING_SECONDS = 5
+_NEXT_SERVER_SECONDS = 0.1
 _PAUSE_SECONDS = 60
 _SWEEP_SECONDS = 60
 _PLACE_EVENTS = {
@@ -52,7 +53,6 @@ class Client(discord.Client):
             allowed_mentions=discord.AllowedMentions.none(),
             member_cache_flags=discord.MemberCacheFlags.none(),
             max_messages=None,
-            guild_ready_timeout=0.1,
             # The least that discord.py accepts. It sleeps through shorter waits itself.
             max_ratelimit_timeout=30,
             http_trace=self.throttle.hooks,
@@ -61,6 +61,8 @@ class Client(discord.Client):
         self.on_places_changed: Callable[[], None] = lambda: None
         self.synced = asyncio.Event()
         """Set once the session's servers and channels are in the cache."""
+        self._awaited: set[int] = set()
+        """The servers that the session has announced and not yet sent."""
         self.live = False
         """Whether events are keeping the cache up to date."""
         self._now = now
@@ -97,6 +99,9 @@ class Client(discord.Client):
             case "connect":
                 self.live = True
                 self.synced.clear()
+                self._await_servers({guild.id for guild in self.guilds if guild.unavailable})
+            case "guild_available":
+                self._await_servers(self._awaited - {args[0].id})
             case "ready":
                 self.synced.set()
             case "resumed" | "disconnect":
@@ -105,6 +110,11 @@ class Client(discord.Client):
                 self.on_places_changed()
         if self.listener:
             self.listener(event, args)
+
+    def _await_servers(self, servers: set[int]) -> None:
+        """discord.py says "ready" after a spell with no new server, even when it has them all."""
+        self._awaited = servers
+        self._connection.guild_ready_timeout = _NEXT_SERVER_SECONDS if servers else 0
 
     async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
         """No pause here: `connection` paces new sessions before it opens the socket."""

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from enum import Enum, auto
 
+from bot.channels.recent import Recent
 from bot.channels.slack import render, tags
 from bot.channels.slack.api import Api, Json, accepting, collect
 from bot.channels.slack.installation import Installation
@@ -29,13 +30,13 @@ class Posts:
         self._api = api
         self._installation = installation
         self._now = now
-        self._uploaded: set[str] = set()
+        self._uploaded: Recent[str, bool] = Recent(now, UPLOAD_SEARCH_SECONDS)
         """Keys whose file is up and whose message is not."""
 
     async def send(self, thread: Thread, post: Post, key: str) -> MessageRef:
-        if post.file and key not in self._uploaded:
+        if post.file and not self._uploaded.get(key):
             await self._upload(thread, post.file, key)
-            self._uploaded.add(key)
+            self._uploaded.put(key, True)
         response = await self._api.call(
             "chat.postMessage",
             **address(thread),
@@ -44,7 +45,7 @@ class Posts:
             unfurl_links=False,
             unfurl_media=False,
         )
-        self._uploaded.discard(key)
+        self._uploaded.forget(key)
         return MessageRef(response["channel"], response["ts"])
 
     async def replace(self, ref: MessageRef, post: Post | None, **tag: Json) -> Replaced:
@@ -74,7 +75,7 @@ class Posts:
             if float(message["ts"]) >= since and message.get("text") == render.preview(post)
         ]
         if found:
-            self._uploaded.discard(key)
+            self._uploaded.forget(key)
             return found[0]
         if untagged:  # Slack rewrites links and emoji, so any of them might be the one.
             raise Refused("metadata_missing")
@@ -111,7 +112,7 @@ async def _read(file: File) -> bytes:
     try:
         content = await asyncio.to_thread(file.read)
     except OSError:
-        raise Refused("file_unreadable") from None
+        raise Refused("unreadable_file") from None
     if not content:  # Slack takes none.
         raise Refused("file_empty")
     return content
