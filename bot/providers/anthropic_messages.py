@@ -10,7 +10,7 @@ from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Image, Outcome, Reply, ToolCall, ToolResult, Usage, UserText
 from bot.domain.model import Fault, ModelError, ModelRequest, Thinking, ToolSpec
 from bot.providers import faults, pictures, portable
-from bot.providers.api import LIMITS, Api, Json, Sdk
+from bot.providers.api import Api, Json, Sdk, pooled
 
 _MAX_TOKENS = 16_000
 _BUDGETS = {"low": 1024, "medium": 4096, "high": 12_000}
@@ -34,7 +34,7 @@ def _connect(base_url: str | None, key: str, timeout: httpx2.Timeout) -> Sdk:
         timeout=timeout,
         max_retries=0,
         open_telemetry=False,
-        http_client=anthropic.DefaultAioHttpClient(limits=LIMITS),
+        http_client=pooled(anthropic.DefaultAioHttpClient),
     )
     return Sdk(client, anthropic.APIError, "v1/models", anthropic.Omit())
 

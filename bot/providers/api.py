@@ -17,7 +17,15 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 # An idle connection outlives a typical tool call, so the next step needs no TLS handshake.
-LIMITS = httpx2.Limits(max_connections=10_000, keepalive_expiry=30)
+_LIMITS = httpx2.Limits(max_connections=10_000, keepalive_expiry=30)
+
+
+def pooled(kind: Callable[..., httpx2.AsyncClient]) -> httpx2.AsyncClient:
+    """An SDK's HTTP client, without the default headers that it would replace in every request."""
+    http = kind(limits=_LIMITS)
+    for name in ("Accept", "Connection", "User-Agent"):
+        del http.headers[name]
+    return http
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """OpenAI Chat Completions, also as Ollama, llama.cpp, vLLM and OpenRouter speak it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pydantic_core import to_json
 
@@ -22,7 +23,7 @@ def _body(endpoint: Endpoint, request: ModelRequest) -> Json:
         # OpenAI's reasoning models reject the old name, and Ollama ignores the new one.
         body["max_tokens" if endpoint.base_url else "max_completion_tokens"] = endpoint.max_output_tokens
     if request.tools:
-        body["tools"] = [_tool(tool) for tool in request.tools]
+        body["tools"] = list(map(_tool, request.tools))
     body["messages"] = _messages(endpoint, request)
     return body
 
@@ -31,6 +32,7 @@ def _thinking(endpoint: Endpoint, level: Thinking) -> list[Json]:
     return [{"reasoning_effort": effort} for effort in openai_sdk.efforts(level)]
 
 
+@lru_cache(maxsize=2048)
 def _tool(tool: ToolSpec) -> Json:
     function = {
         "name": tool.name,

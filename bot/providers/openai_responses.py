@@ -1,6 +1,7 @@
 """OpenAI Responses, stateless: nothing is stored there, and reasoning travels back encrypted."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from bot.config.settings import Endpoint
 from bot.domain.messages import Finish, Reply, UserText
@@ -19,7 +20,7 @@ def _body(endpoint: Endpoint, request: ModelRequest) -> Json:
     if endpoint.max_output_tokens:
         body["max_output_tokens"] = endpoint.max_output_tokens
     if request.tools:
-        body["tools"] = [_tool(tool) for tool in request.tools]
+        body["tools"] = list(map(_tool, request.tools))
     if request.system:
         body["instructions"] = request.system
     body["input"] = _input(endpoint, request)
@@ -30,6 +31,7 @@ def _thinking(endpoint: Endpoint, level: Thinking) -> list[Json]:
     return [{"reasoning": {"effort": effort}} for effort in openai_sdk.efforts(level)]
 
 
+@lru_cache(maxsize=2048)
 def _tool(tool: ToolSpec) -> Json:
     return {
         "type": "function",

@@ -5,13 +5,13 @@ import openai
 
 from bot.domain.messages import Usage
 from bot.domain.model import Thinking
-from bot.providers.api import LIMITS, Json, Sdk
+from bot.providers.api import Json, Sdk, pooled
 
 KEY_ENV = "OPENAI_API_KEY"
 
 
 def connect(base_url: str | None, key: str, timeout: httpx2.Timeout) -> Sdk:
-    http = openai.DefaultAioHttpClient(limits=LIMITS)
+    http = pooled(openai.DefaultAioHttpClient)
     client = openai.AsyncOpenAI(
         api_key=key, base_url=base_url, timeout=timeout, max_retries=0, http_client=http
     )

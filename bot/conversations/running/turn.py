@@ -108,14 +108,15 @@ class LiveTurn(Calls):
         self.pieces = pieces
 
     def add_reply(self, reply: Reply) -> None:
+        if (text := self.services.clean(reply.text)) != reply.text:
+            reply = replace(reply, text=text)
         if reply.calls:
             self.remarks += filter(str.strip, ["".join(self.pieces)])
             self.pieces = ()
-        calls = self._with_sound_ids(reply.calls) if reply.calls else ()
-        # Signed blocks may name the provider's own ids.
-        native = reply.native if calls == reply.calls else None
-        self.append(replace(reply, text=self.services.clean(reply.text), calls=calls, native=native))
-        self.checkpoint = replace(self.checkpoint, pending=tuple(map(unwrapped, calls)))
+            if (calls := self._with_sound_ids(reply.calls)) != reply.calls:
+                reply = replace(reply, calls=calls, native=None)  # Signed blocks may name the provider's ids.
+            self.checkpoint = replace(self.checkpoint, pending=tuple(map(unwrapped, calls)))
+        self.append(reply)
 
     def _with_sound_ids(self, calls: Sequence[ToolCall]) -> tuple[ToolCall, ...]:
         """Some servers number every reply's calls from zero, and results are matched by id."""

@@ -1,8 +1,8 @@
 """Parts of sentences."""
 
 import re
+import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from bot.domain.people import Tier
 
@@ -31,7 +31,7 @@ def some(items: Sequence[str], most: int) -> str:
 
 
 def moment(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))
 
 
 def a(tier: Tier) -> str:
