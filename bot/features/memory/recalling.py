@@ -67,5 +67,5 @@ def _relevant(
     """Those that are trusted enough, and the others, which must not crowd them out."""
     found = index.search(conn, view, words, MOST)
     if doubted := [memory for memory in found if memory.trust < least]:
-        found = index.search(conn, view, words, MOST, entries.c.trust >= least)
+        found = index.search(conn, view, words, MOST, least)
     return found, doubted

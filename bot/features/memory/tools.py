@@ -101,9 +101,9 @@ async def _search_conversations(use: Use) -> Output:
     person = turn.speaker.person if scopes.of_person(turn.speaker.person) in view.scopes else None
     whole = await _catch_up(turn, person)
     view = replace(view, scopes=tuple(map(scopes.past, view.scopes)))
-    out_of_sight = (c.conversation != known.id) | (c.seq < turn.transcript.first)
+    in_sight = known.id, turn.transcript.first
     wanted = recalling.words_of(use.arguments["query"])
-    output = _result(use, await turn.services.db.run(index.search, view, wanted, MOST, out_of_sight))
+    output = _result(use, await turn.services.db.run(index.search, view, wanted, MOST, in_sight=in_sight))
     more = "" if whole else "\nOlder conversations are not indexed yet. Search again to go on."
     return replace(output, text=output.text + more)
 

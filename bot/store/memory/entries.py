@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from bot.domain import memory as scopes
 from bot.domain.memory import TEAM, Memory, View
 from bot.domain.people import Tier, Trust
 from bot.store.memory import terms
+from bot.store.prepared import Prepared
 from bot.store.signals import Notice, emit
 from bot.store.tables import memories as table
 from bot.store.tables import memory_quotes
+from bot.store.tables.base import Id
 
 SAVED = "memory.saved"
 """The topic of a notice whose text is a scope."""
@@ -21,12 +23,31 @@ REMOVED = "memory.removed"
 c = table.c
 COLUMNS = (c.scope, c.text, c.author, c.name, c.trust, c.audience, c.at, c.id)
 IS_ENTRY = c.seq.is_(None)
-
-
-def load(row: Row[*tuple[Any, ...]]) -> Memory:
-    return Memory(
-        row.scope, row.text, row.author, row.name, Trust(row.trust), Tier(row.audience), row.at, row.id
+_INSERT = Prepared(table.insert())
+_AS_GOOD = Prepared(
+    select(c.id).where(
+        IS_ENTRY,
+        *(c[name] == bindparam(name) for name in ("scope", "author", "text")),
+        c.trust >= bindparam("trust"),
+        c.audience <= bindparam("audience"),
     )
+)
+_NUMBER, _q = bindparam("number_", type_=Id), memory_quotes.c
+_UNQUOTE = Prepared(
+    memory_quotes.delete().where(_q.conversation == bindparam("conversation_"), _q.number == _NUMBER)
+)
+_QUOTE = Prepared(
+    memory_quotes.insert().values(
+        conversation=bindparam("conversation_"),
+        number=_NUMBER,
+        memory=select(c.id).where(c.id == _NUMBER).scalar_subquery(),
+    )
+)
+
+
+def load(row: Sequence[Any]) -> Memory:
+    scope, text, author, name, trust, audience, at, id = row
+    return Memory(scope, text, author, name, Trust(trust), Tier(audience), at, id)
 
 
 def values(memory: Memory) -> dict[str, Any]:
@@ -45,15 +66,13 @@ def count(conn: Connection, *which: ColumnElement[bool]) -> int:
 def save(conn: Connection, new: Memory, conversation: int, request: str) -> int:
     row = values(new) | {"conversation": conversation, "request": request}
     emit(conn, Notice(SAVED, new.scope))
-    id: int = conn.execute(table.insert().returning(c.id), row).scalar_one()
-    return id
+    return _INSERT.insert(conn, row)
 
 
 def like(conn: Connection, new: Memory) -> int | None:
     """An entry that makes this one needless."""
-    same = (IS_ENTRY, c.scope == new.scope, c.author == new.author, c.text == new.text)
-    as_good = select(c.id).where(*same, c.trust >= new.trust, c.audience <= new.audience)
-    return next(iter(conn.scalars(as_good).all()), None)
+    alike = {name: getattr(new, name) for name in ("scope", "author", "text", "trust", "audience")}
+    return next((id for (id,) in _AS_GOOD.rows(conn, alike)), None)
 
 
 def get(conn: Connection, view: View, id: int) -> Memory | None:
@@ -104,8 +123,6 @@ def forget_schedule(conn: Connection, schedule: str) -> None:
 
 def quote(conn: Connection, conversation: int, numbers: Sequence[int]) -> None:
     """Note that a log now holds copies of these. One that has gone meanwhile is noted as gone."""
-    q = memory_quotes.c
-    conn.execute(memory_quotes.delete().where(q.conversation == conversation, q.number.in_(numbers)))
-    left = set(conn.scalars(select(c.id).where(c.id.in_(numbers))))
-    rows = [{"conversation": conversation, "number": n, "memory": n if n in left else None} for n in numbers]
-    conn.execute(memory_quotes.insert(), rows)
+    rows = [{"conversation_": conversation, "number_": number} for number in numbers]
+    _UNQUOTE.run_many(conn, rows)
+    _QUOTE.run_many(conn, rows)

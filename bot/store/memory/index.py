@@ -4,9 +4,11 @@ The databases' own ranking reads every match, which for a common word is most of
 brings only its latest matches, and how far back those reach says how rare it is.
 """
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from sqlalchemy import (
@@ -14,11 +16,11 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Text,
+    and_,
     any_,
     bindparam,
     column,
     func,
-    literal,
     literal_column,
     select,
     table,
@@ -28,9 +30,11 @@ from sqlalchemy import (
 )
 
 from bot.domain.memory import Memory, View
+from bot.domain.people import Trust
 from bot.store import tables
 from bot.store.memory import entries, terms
 from bot.store.memory.entries import c
+from bot.store.prepared import Prepared
 from bot.store.tables.base import Id
 
 _MOST_WORDS = 24
@@ -43,26 +47,39 @@ _VECTOR = literal_column(f"array_to_tsvector(string_to_array(terms, ' ') || (id 
 """As the GIN index is written. It also holds each row's block of ids, as it cannot give the latest first."""
 _SPANS = (2, 8)
 """How many blocks back each span reaches. One more takes the rest."""
-_ANY = true()
+_NEWEST = Prepared(select(func.max(c.id)))
+_SCORED = select(*entries.COLUMNS, c.terms)
+_LISTED_IN_JSON = Prepared(
+    _SCORED.where(c.id.in_(select(column("value")).select_from(func.json_each(bindparam("ids")))))
+)
+_LISTED_IN_ARRAY = Prepared(_SCORED.where(c.id == any_(bindparam("ids", type_=ARRAY(Id)))))
 
 Query = Sequence[Sequence[str]]
 """A match holds a term of each group."""
-Matches = Callable[[Sequence[Query]], Sequence[Sequence[int]]]
-"""For each query, the ids of its latest matches."""
 
 
-def _fts5(conn: Connection, allowed: ColumnElement[bool], newest: int) -> Matches:
-    statement = (
+def _allowed(scopes: int) -> ColumnElement[bool]:
+    return and_(
+        c.scope.in_([bindparam(f"scope{n}") for n in range(scopes)]),
+        c.audience <= bindparam("clearance"),
+        c.trust >= bindparam("least"),
+        c.conversation.is_distinct_from(bindparam("in_sight")) | (c.seq < bindparam("from_seq")),
+    )
+
+
+@lru_cache(maxsize=32)
+def _fts5(scopes: int) -> Prepared:
+    return Prepared(
         select(c.id)
         .join_from(_FTS, tables.memories, _FTS.c.rowid == c.id)
-        .where(_FTS.c.memory_index.match(bindparam("query")), allowed)
+        .where(_FTS.c.memory_index.match(bindparam("query")), _allowed(scopes))
         .order_by(_FTS.c.rowid.desc())
         .limit(_MATCHES_OF_A_WORD)
     )
-    return lambda queries: [conn.scalars(statement, {"query": _query(q, "AND", "OR")}).all() for q in queries]
 
 
-def _gin(conn: Connection, allowed: ColumnElement[bool], newest: int) -> Matches:
+@lru_cache(maxsize=32)
+def _gin(scopes: int, last_block: int) -> Prepared:
     """Ever longer spans of ids, of which the server reads only as many as it needs.
 
     All queries share one statement, since planning and a round trip cost more than a look-up.
@@ -73,7 +90,7 @@ def _gin(conn: Connection, allowed: ColumnElement[bool], newest: int) -> Matches
         .table_valued("query", with_ordinality="n")
         .render_derived()
     )
-    end = newest // _BLOCK + 1
+    end, allowed = last_block + 1, _allowed(scopes)
     edges = [max(0, end - blocks) for blocks in _SPANS]
     parts = []
     for span in (*filter(None, (range(low, high) for high, low in pairwise([end, *edges]))), None):
@@ -83,8 +100,7 @@ def _gin(conn: Connection, allowed: ColumnElement[bool], newest: int) -> Matches
         part = select(c.id).where(_VECTOR.bool_op("@@")(query), within, allowed).correlate(asked)
         parts.append(part.order_by(id.desc()))
     latest = func.array(union_all(*parts).limit(_MATCHES_OF_A_WORD).scalar_subquery())
-    statement = select(latest).select_from(asked).order_by(asked.c.n)
-    return lambda queries: conn.scalars(statement, {"queries": [_query(q, "&", "|") for q in queries]}).all()
+    return Prepared(select(latest).select_from(asked).order_by(asked.c.n))
 
 
 def _query(groups: Query, both: str, either: str) -> str:
@@ -92,11 +108,29 @@ def _query(groups: Query, both: str, either: str) -> str:
 
 
 def search(
-    conn: Connection, view: View, words: Sequence[str], most: int, which: ColumnElement[bool] = _ANY
+    conn: Connection,
+    view: View,
+    words: Sequence[str],
+    most: int,
+    least: Trust = Trust.UNTRUSTED,
+    in_sight: tuple[int, int] = (0, 0),
 ) -> list[Memory]:
-    """The best first, and none that matches much worse than that. `words` are those of `terms.words`."""
-    newest = conn.scalar(select(func.max(c.id))) or 0
-    matches = (_fts5 if conn.dialect.name == "sqlite" else _gin)(conn, entries.visible(view) & which, newest)
+    """The best first, and none that matches much worse than that. `words` are those of `terms.words`.
+
+    `in_sight` is a conversation, and the log entry from which on its passages are left out.
+    """
+    newest, scopes = _NEWEST.rows(conn, {})[0][0] or 0, len(view.scopes)
+    allowed: dict[str, object] = {f"scope{n}": scope for n, scope in enumerate(view.scopes)}
+    allowed |= {"clearance": view.clearance, "least": least, "in_sight": in_sight[0], "from_seq": in_sight[1]}
+
+    def matches(queries: Sequence[Query]) -> list[Sequence[int]]:
+        """For each query, the ids of its latest matches."""
+        if conn.dialect.name == "sqlite":
+            found = (_fts5(scopes).rows(conn, allowed | {"query": _query(q, "AND", "OR")}) for q in queries)
+            return [[id for (id,) in rows] for rows in found]
+        asked = allowed | {"queries": [_query(q, "&", "|") for q in queries]}
+        return [ids for (ids,) in _gin(scopes, newest // _BLOCK).rows(conn, asked)]
+
     spelt = {word: [terms.term(scope, word) for scope in view.scopes] for word in words[:_MOST_WORDS]}
 
     def with_all(*wanted: str) -> Sequence[int]:
@@ -133,11 +167,13 @@ def _candidates(
 
 def _best(conn: Connection, among: Sequence[int], weights: Mapping[str, float], most: int) -> list[Memory]:
     """By the weights of all the terms that each holds, and then the newer."""
-    # An array keeps the statement the same for any number of ids, so PostgreSQL prepares it once.
-    listed = c.id.in_(among) if conn.dialect.name == "sqlite" else c.id == any_(literal(among, ARRAY(Id)))
-    rows = conn.execute(select(*entries.COLUMNS, c.terms).where(listed))
+    if conn.dialect.name == "sqlite":
+        rows = _LISTED_IN_JSON.rows(conn, {"ids": json.dumps(among)})
+    else:
+        rows = _LISTED_IN_ARRAY.rows(conn, {"ids": among})
     scored = [
-        (math.fsum(weights[t] for t in weights.keys() & row.terms.split()), row.id, row) for row in rows
+        (math.fsum(map(weights.__getitem__, weights.keys() & held.split())), id, (*fields, id))
+        for *fields, id, held in rows
     ]
     best = sorted(scored, reverse=True)[:most]
     return [entries.load(row) for score, _, row in best if score >= best[0][0] / 3]

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from io import FileIO
 from pathlib import Path
 
@@ -47,7 +48,7 @@ class Bubblewrap:
         inner = [replace(bind, source=Path(f"/staged/{n}")) for n, bind in enumerate(job.binds)]
         return [
             *(self.program, "--unshare-pid", "--die-with-parent"),
-            *self._system(),
+            *_system(network=self.settings.network),
             *("--bind", "/proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/staged"),
             *("--ro-bind", self.program, "/bwrap", *_binds(outer)),
             *("--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"),
@@ -61,7 +62,7 @@ class Bubblewrap:
             *(program, *_ISOLATED.split(), "--hostname", "sandbox"),
             *(["--share-net"] if self.settings.network else []),
             *(word for pair in {**ENVIRONMENT, "PATH": _PATH}.items() for word in ("--setenv", *pair)),
-            *self._system(),
+            *_system(network=self.settings.network),
             *(word for folder in self._exposed() for word in ("--tmpfs", folder, "--remount-ro", folder)),
             *("--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"),
             *("--dir", ROOT, *_binds(binds), "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", ROOT),
@@ -77,13 +78,6 @@ class Bubblewrap:
             f"ulimit -u {processes} -d {kilobytes} -f {job.largest_file >> 10} -c 0 || exit; "
             '_command=$1; shift; eval -- "$_command"'
         )
-
-    def _system(self) -> Iterator[str]:
-        for path in map(Path, (*_SYSTEM, *(_NETWORK if self.settings.network else ()))):
-            if path.parent == Path("/") and path.is_symlink():
-                yield from ("--symlink", str(path.readlink()), str(path))
-            elif path.exists():
-                yield from ("--perms", "0755", "--dir", str(path.parent), "--ro-bind", str(path), str(path))
 
     def _exposed(self) -> list[str]:
         """The private folders that the system's would show, less those that lie inside another."""
@@ -107,6 +101,17 @@ class Bubblewrap:
         for child in _children()[pid]:
             with suppress(ProcessLookupError):
                 os.kill(child, signal.SIGKILL)
+
+
+@cache
+def _system(*, network: bool) -> list[str]:
+    words: list[str] = []
+    for path in map(Path, (*_SYSTEM, *(_NETWORK if network else ()))):
+        if path.parent == Path("/") and path.is_symlink():
+            words += ("--symlink", str(path.readlink()), str(path))
+        else:
+            words += ("--perms", "0755", "--dir", str(path.parent), "--ro-bind-try", str(path), str(path))
+    return words
 
 
 def _binds(binds: Sequence[Bind]) -> Iterator[str]:
