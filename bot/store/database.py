@@ -24,7 +24,8 @@ from pathlib import Path
 from typing import Any, Concatenate, cast
 
 import aiosqlite
-from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy import Connection, StaticPool, create_engine, event
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from bot.config.environment import expand
@@ -52,6 +53,11 @@ def _connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(path, BUSY_SECONDS, isolation_level=None)
 
 
+def _stay_open(fault: ExceptionContext) -> None:
+    """After a Ctrl-C in a statement, Core would close the connection under the transaction."""
+    fault.is_disconnect = False
+
+
 class _Sqlite:
     """One connection, with SQLAlchemy Core on it. It blocks, and stays on the thread that made it."""
 
@@ -60,6 +66,7 @@ class _Sqlite:
         for pragma in PRAGMAS:
             raw.execute(f"PRAGMA {pragma}")
         engine = create_engine("sqlite://", creator=lambda: raw, poolclass=StaticPool, hide_parameters=True)
+        event.listen(engine, "handle_error", _stay_open)
         self._core = engine.connect()
         self._core.info[DRIVER] = raw
         self._core.begin()  # For good, so that Core leaves transactions to this class.

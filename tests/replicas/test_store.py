@@ -56,6 +56,21 @@ async def test_a_command_reads_one_moment_while_the_engine_writes(tmp_path, each
             assert session.run(audit_reading.verify).seq == 2
 
 
+async def test_ctrl_c_during_a_statement_is_not_taken_for_a_damaged_database(tmp_path):
+    class CtrlC:
+        def __conform__(self, _protocol):  # sqlite3 calls this while it binds the value.
+            raise KeyboardInterrupt
+
+    def interrupted(conn):
+        count(conn)
+        conn.exec_driver_sql("SELECT ?", (CtrlC(),))
+
+    async with open_database(tmp_path) as db:
+        with pytest.raises(KeyboardInterrupt), beside_engine(tmp_path) as session:
+            session.run(interrupted)
+        assert await db.run(count) == 1
+
+
 async def test_replicas_that_start_together_migrate_once_and_take_turns(tmp_path, postgres):
     with postgres.database(empty=True) as url:
         async with AsyncExitStack() as stack:
