@@ -11,6 +11,8 @@ from sqlalchemy import ColumnElement, Connection, or_, select
 from bot.store import tables
 from bot.store.signals import Notice, emit
 
+MINUTES = 10
+"""For each stage of a sign-in."""
 TOOLS_CHANGED = Notice("account_tools")
 """Someone's tools have changed, or the places where they may be used."""
 

@@ -8,8 +8,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from bot.conversations.services import Services
 from bot.domain.voice import sign_in as words
 from bot.features.sign_in import servers
-from bot.features.sign_in.buttons import MINUTES
-from bot.store.accounts import Stage
+from bot.store.accounts import MINUTES, Stage
 
 _HEADERS = {
     "Cache-Control": "no-store",

@@ -11,12 +11,10 @@ from bot.domain import voice
 from bot.domain.voice import sign_in as words
 from bot.features.sign_in import servers
 from bot.store import accounts, actions
-from bot.store.accounts import Account, Stage
+from bot.store.accounts import MINUTES, Account, Stage
 from bot.store.actions import Action, Decision, State
 from bot.tools.tool import digest
 
-MINUTES = 10
-"""For each stage."""
 TRIES = 3
 
 
@@ -52,6 +50,7 @@ async def take_code(services: Services, pressed: Pressed) -> Act:
     account = await services.db.run(_confirmed, services, pressed)
     if isinstance(account, str):
         return lambda _: account
+    # Here, so that a bot with no such server never imports the MCP SDK.
     from bot.features.sign_in.calling import learn_if_possible
 
     await learn_if_possible(services, account)  # First, so that the turns which go on have its tools.

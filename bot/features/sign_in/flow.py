@@ -9,10 +9,9 @@ from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 from bot.config.environment import targets
 from bot.conversations.services import Services
 from bot.features.sign_in import servers
-from bot.features.sign_in.buttons import MINUTES
 from bot.features.sign_in.vault import Vault
 from bot.store import accounts
-from bot.store.accounts import Account, Stage
+from bot.store.accounts import MINUTES, Account, Stage
 from bot.tools.mcp import personal
 from bot.tools.mcp.oauth import Login
 from bot.tools.tool import digest
