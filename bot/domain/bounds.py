@@ -26,6 +26,8 @@ class Bounds:
     """The whole request, made with no model. The name is the operator's: `tracker.search`."""
     workspace: tuple[int, int, str | None] | None = None
     """That of another conversation, which the speaker may see, for a `call` that only reads."""
+    visiting: bool = False
+    """It runs in someone else's DM, as a schedule in the config may."""
 
     def cap(self, speaker: Speaker) -> Speaker:
         return replace(speaker, tier=self.tier) if speaker.tier > self.tier else speaker

@@ -19,7 +19,7 @@ LATE_SECONDS = 24 * 3600
 """Of the runs missed in downtime one is made up, unless even the last is later than this."""
 
 
-def claim(conn: Connection, schedule: Schedule, now: float, *, direct: bool = False) -> None:
+def claim(conn: Connection, schedule: Schedule, now: float, *, direct_with: str | None = None) -> None:
     """Start the run that is due, unless the schedule has changed since it was read, on any replica."""
     timing, by_clock = schedule.plan.timing, _is_due(schedule, now)
     trigger = Trigger.CLOCK if by_clock else schedule.wanted
@@ -31,8 +31,10 @@ def claim(conn: Connection, schedule: Schedule, now: float, *, direct: bool = Fa
         schedules.add_run(conn, schedule, trigger, now, skip)
         return
     plan = replace(schedule.plan, dry_run=True) if trigger is Trigger.TRIAL else schedule.plan
-    thread = plan.to.id if plan.to.id or direct else None
-    conversation = start(conn, plan, plan.to.place, thread, now, schedule=schedule.id, direct=direct)
+    thread = plan.to.id if plan.to.id or direct_with else None
+    conversation = start(
+        conn, plan, plan.to.place, thread, now, schedule=schedule.id, direct_with=direct_with
+    )
     schedules.add_run(conn, schedule, trigger, now, conversation)
 
 
@@ -78,15 +80,18 @@ def start(
     *,
     schedule: str | None = None,
     floor: Trust = Trust.OWNER,
-    direct: bool = False,
+    direct_with: str | None = None,
 ) -> int:
     """With no `thread` its first post opens one. With no `schedule` its person pays."""
     key = f"run:{token_hex(12)}"
     id = conversations.create_unopened(conn, key, place, plan.title, plan.person, now).id
     if thread is not None:
-        conversations.update(conn, id, thread=thread, direct=direct)
+        conversations.update(conn, id, thread=thread, direct=bool(direct_with))
     call = ToolCall(token_hex(8), plan.tool, json.dumps(plan.arguments)) if plan.tool else None
-    bounds = Bounds(plan.tier, floor, plan.tools, plan.dry_run, plan.persona, schedule, call)
+    visiting = bool(direct_with) and direct_with != plan.person
+    bounds = Bounds(
+        plan.tier, floor, plan.tools, plan.dry_run, plan.persona, schedule, call, visiting=visiting
+    )
     text = plan.prompt or plan.title
     inbox.add(conn, key, id, inbox.Kind.TASK, inbox.State.WAITING, plan.person, text, now, bounds=bounds)
     return id

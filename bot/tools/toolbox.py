@@ -37,6 +37,7 @@ class Viewer:
     person: str
     place: str
     direct: bool
+    """Whether the place is their own DM."""
 
 
 class Toolbox:

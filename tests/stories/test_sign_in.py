@@ -260,6 +260,24 @@ async def test_a_schedule_waits_for_its_own_persons_sign_in(team, dm, world, mai
 
 
 @one_platform
+async def test_a_schedule_takes_its_persons_tools_into_no_dm_but_their_own(team, dm, world):
+    bobs = team.dm(team.bob)
+    await bobs.exchange(team.bob, "Hello", "Hello.")
+    to = {"at": soon(world, 0), "run_as": team.ann.key}
+    for talk in (dm, bobs):
+        talk.plan("The report.")
+    await world.restart(
+        schedules={
+            talk.tag: {"prompt": f"Report {talk.tag}", "post_to": team.fake.key(talk.place), **to}
+            for talk in (dm, bobs)
+        }
+    )
+    for talk in (dm, bobs):
+        await talk.shows("The report.")
+        assert ("Read the user's mail." in str(talk.requests[-1].body["tools"])) == (talk is dm)
+
+
+@one_platform
 async def test_an_accounts_tools_can_be_reviewed_and_are_listed_only_for_its_person(team, dm, world, mail):
     del world.config["tools"]["mail.debug"]
     await world.restart()

@@ -57,7 +57,7 @@ class Calls(Journal):
         self.skills = personas.skills(services.settings, persona) if skills is None else skills
         offers = _TO_A_PERSON if self.attended else _TO_A_RUN if within is None else frozenset()
         offers |= {Offer.SKILLS} if self.skills else set()
-        viewer = Viewer(self.speaker.person, self.place, conversation.direct)
+        viewer = Viewer(self.speaker.person, self.place, conversation.direct and not self.bounds.visiting)
         self.catalog = personas.catalog(services, persona, offers, self.bounds.tools, within, viewer=viewer)
         model = personas.model(services, conversation, persona)
         self.agent = personas.agent(services, persona, model, self.catalog, self.skills)

@@ -79,7 +79,8 @@ async def trial(services: Services, pressed: Pressed) -> Act:
         persona = drafting.persona_for(services.settings, action.requester, here.place, asked)
         plan = drafting.plan_of(action.call.arguments, Timing(), action.requester, here.address, persona)
         plan = replace(plan, dry_run=True)
-        runs.start(conn, plan, here.place, here.thread, now, floor=action.floor, direct=here.direct)
+        partner = action.requester.person if here.direct else None
+        runs.start(conn, plan, here.place, here.thread, now, floor=action.floor, direct_with=partner)
         return words.TRIAL_STARTED
 
     return start

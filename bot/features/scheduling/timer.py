@@ -42,7 +42,7 @@ class _Check:
 
 @dataclass(frozen=True, slots=True)
 class _Clear:
-    direct: bool
+    direct_with: str | None
 
 
 _Found = _Clear | Pause | None
@@ -92,7 +92,7 @@ async def _start(services: Services, due: list[Schedule]) -> None:
 def _act(conn: Connection, pairs: list[tuple[Schedule, _Found]], now: float) -> None:
     for schedule, found in pairs:
         if isinstance(found, _Clear):
-            runs.claim(conn, schedule, now, direct=found.direct)
+            runs.claim(conn, schedule, now, direct_with=found.direct_with)
         elif found:
             runs.halt(conn, schedule, found, now)
         else:
@@ -129,4 +129,4 @@ async def _look_up(services: Services, check: _Check) -> _Found:
         return Pause.EXPOSED
     if personas.is_barred(services.settings, check.persona, place, min(speaker.tier, check.tier)):
         return Pause.NO_PERSONA if speaker.looked_up else None
-    return _Clear(bool(found.direct_with))
+    return _Clear(found.direct_with)
