@@ -137,8 +137,8 @@ class Engine:
         match signal:
             case signals.WorkWaiting(conversation):
                 self._runner.workers.wake(conversation)
-            case signals.Opened(conversation=opened, item=request):
-                self._runner.opened(opened, request)
+            case signals.NextInLine(conversation=idle, item=request):
+                self._runner.next_in_line(idle, request)
             case signals.FollowUp(conversation=settled, person=person):
                 self._runner.follows_up(settled, person)
             case signals.PostDueSoon(lane):

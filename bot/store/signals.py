@@ -22,8 +22,8 @@ class WorkWaiting:
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
-    """A conversation has begun, with this request."""
+class NextInLine:
+    """A request has come to a conversation that had nothing to do."""
 
     conversation: "Conversation"
     item: "Item"
@@ -121,7 +121,7 @@ class Notice:
 
 Signal = (
     WorkWaiting
-    | Opened
+    | NextInLine
     | FollowUp
     | UrgentWaiting
     | Clicked
@@ -136,7 +136,7 @@ Signal = (
     | Erased
     | Notice
 )
-LOCAL = (Opened, FollowUp, UrgentWaiting, Clicked, PostDue, NextPost, PostDueSoon)
+LOCAL = (NextInLine, FollowUp, UrgentWaiting, Clicked, PostDue, NextPost, PostDueSoon)
 """The process that commits these acts on them itself. All others reach every replica."""
 
 

@@ -16,7 +16,7 @@ from bot.domain.people import Thread
 from bot.store import conversations, inbox, outbox, turns
 from bot.store.conversations import Conversation
 from bot.store.inbox import Item, Kind, Source, State
-from bot.store.signals import Clicked, Opened, emit
+from bot.store.signals import Clicked, NextInLine, emit
 
 MOST_OVERHEARD = 50
 TITLE_LENGTH = 100
@@ -68,13 +68,13 @@ def take_message(
     item = inbox.add(
         conn, key, conversation.id, kind, state, message.person, kept, message.sent_at, source, message.bounds
     )
-    if not known and kind is Kind.ASK and state is State.WAITING and not message.attachments:
-        emit(conn, Opened(conversation, item))
-
     sign = None
     if state is State.WAITING:
-        sign = Sign.QUEUED if crowded or load.of_conversation else None
+        sign = Sign.QUEUED if load.of_conversation else None
         sign = (known and _sign_if_busy(conn, known, message.person, kind)) or sign
+        if not sign and kind is Kind.ASK and not message.attachments:
+            emit(conn, NextInLine(conversation, item))
+        sign = sign or (Sign.QUEUED if crowded else None)
     return Taken(sign, known.active_at if known else None)
 
 

@@ -53,15 +53,15 @@ class Runner:
         elif not turn and asked.conversation in self.workers:  # It may be admitted and not yet begun.
             self._early_stops[asked.conversation] = asked
 
-    def opened(self, conversation: Conversation, item: Item) -> None:
-        """A new conversation's first message needs no look at the queue to say what must be looked up."""
+    def next_in_line(self, conversation: Conversation, item: Item) -> None:
+        """It takes no look at the queue to say what must be looked up for this."""
         if self._open and item.source:
             self._openings[conversation.id] = Waiting(
                 conversation, item.person, items=[item], asking=item.source.ref
             )
 
     def follows_up(self, conversation: Conversation, person: str) -> None:
-        """Nor does the turn after a card, unless another is under way."""
+        """Nor for the turn after a card, unless another is under way."""
         if self._open and conversation.id not in self._live:
             self._openings[conversation.id] = Waiting(conversation, holder=person, person=person)
 
