@@ -108,3 +108,14 @@ build_model(ModelSettings(api="openai-chat", name="m", base_url="http://127.0.0.
 print("openai" in sys.modules, "anthropic" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True False\n"
+
+
+async def test_a_request_has_the_headers_that_its_api_needs_and_no_telemetry(fake, model):
+    fake.script(Say("None."))
+
+    await model.complete(request())
+
+    sent = {name.lower() for name in fake.requests[0].headers}
+    needed = {"x-api-key", "anthropic-version"} if fake.api == "anthropic" else {"authorization"}
+    assert needed | {"content-type", "user-agent"} <= sent
+    assert not any(name.startswith("x-stainless") for name in sent)

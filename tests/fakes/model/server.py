@@ -101,6 +101,7 @@ class FakeModel(Server):
             return web.json_response(wire.error(404, f"model: {seen.model}"), status=404)
         if seen.last == PROBE:
             return await self._perform(wire, self.probe, seen, request)
+        seen.headers = request.headers
         self.requests.append(seen)
         self.peers.add(request.protocol.peername)
         self.changed()

@@ -59,6 +59,7 @@ class Seen:
     at: float
     thinking: str | None = None
     """The level asked for: off, minimal, low, medium or high."""
+    headers: dict = field(default_factory=dict, repr=False)
     closed: bool = False
     """The client hung up before the end of the answer."""
     sent: int = 0
