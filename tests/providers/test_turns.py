@@ -116,6 +116,6 @@ async def test_a_request_has_the_headers_that_its_api_needs_and_no_telemetry(fak
     await model.complete(request())
 
     sent = {name.lower() for name in fake.requests[0].headers}
-    needed = {"x-api-key", "anthropic-version"} if fake.api == "anthropic" else {"authorization"}
-    assert needed | {"content-type", "user-agent"} <= sent
+    needed = {"anthropic-version"} if fake.api == "anthropic" else set()
+    assert needed | {"authorization", "content-type", "user-agent"} <= sent
     assert not any(name.startswith("x-stainless") for name in sent)
