@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 import uvloop
 from mcp import Client, StdioServerParameters
 
-from bot.store.database import PRAGMAS
+from bot.store.sqlite import PRAGMAS
 from tests.fakes import tracker
 from tests.fakes.model import Call, Calls
 from tests.mcp_kit import ODD

@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from bot.store import tables
-from bot.store.database import _Link, beside_engine
+from bot.store import sqlite
+from bot.store.database import beside_engine
 from bot.store.files import DATABASE
 from tests import postgres
 
@@ -21,7 +22,7 @@ class _Faulty:
         return result
 
 
-class _SqliteLink(_Faulty, _Link):
+class _SqliteLink(_Faulty, sqlite.Link):
     """The real link without its thread, whose timing no seed could repeat."""
 
     def __init__(self, path, life):
