@@ -5,11 +5,9 @@ there from start to end, and all that wait at the same moment share one commit. 
 twice, when another in its batch fails, so it must change nothing but the database.
 """
 
-from bot.store import sqlite
 import asyncio
 import logging
 import os
-import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import (
     AbstractAsyncContextManager,
@@ -17,29 +15,24 @@ from contextlib import (
     asynccontextmanager,
     closing,
     contextmanager,
-    suppress,
 )
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any, Concatenate, cast
+from typing import Any, Concatenate
 
-import aiosqlite
-from sqlalchemy import Connection, StaticPool, create_engine, event
-from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy import Connection
 
 from bot.config.environment import expand
 from bot.config.settings import Settings
 from bot.domain.errors import SetupError
 from bot.domain.workers import Workers, backoff
-from bot.store.files import DATABASE, engine_lock, make_folder, no_database
-from bot.store.prepared import DRIVER
-from bot.store.schema import revision_of, upgrade
-from bot.store.session import Done, Link, P, T, Work, run_all
+from bot.store import sqlite
+from bot.store.files import DATABASE, engine_lock, make_folder
+from bot.store.session import Link, P, T, Work
 from bot.store.session import Session as Session
 from bot.store.session import StoreUnavailable as StoreUnavailable
-from bot.store.signals import Erased, Signal
+from bot.store.signals import Signal
 
 log = logging.getLogger(__name__)
 
@@ -160,5 +153,3 @@ def _beside_postgres(url: str) -> Iterator[Session]:
         if not session.revision():
             raise SetupError("The database at database_url is empty. Check it, or start Threadhand once.")
         yield session
-
-

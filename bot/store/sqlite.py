@@ -1,39 +1,29 @@
 """The database as one SQLite file."""
 
-import asyncio
 import logging
-import os
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import (
-    AbstractAsyncContextManager,
-    AbstractContextManager,
     asynccontextmanager,
     closing,
     contextmanager,
     suppress,
 )
 from functools import partial
-from itertools import count
 from pathlib import Path
-from typing import Any, Concatenate, cast
+from typing import Concatenate, cast
 
 import aiosqlite
 from sqlalchemy import Connection, StaticPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from bot.config.environment import expand
-from bot.config.settings import Settings
 from bot.domain.errors import SetupError
-from bot.domain.workers import Workers, backoff
-from bot.store.files import DATABASE, engine_lock, make_folder, no_database
+from bot.store.files import DATABASE, no_database
 from bot.store.prepared import DRIVER
 from bot.store.schema import revision_of, upgrade
-from bot.store.session import Done, P, T, Work, run_all
-from bot.store.session import Session
-from bot.store.session import StoreUnavailable
-from bot.store.signals import Erased, Signal
+from bot.store.session import Done, P, Session, StoreUnavailable, T, Work, run_all
+from bot.store.signals import Erased
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from bot.store import tables
-from bot.store import sqlite
+from bot.store import sqlite, tables
 from bot.store.database import beside_engine
 from bot.store.files import DATABASE
 from tests import postgres

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.conversations.arriving.admission import Known, Start, Transcript, Waiting
+from bot.conversations.arriving.admission import Waiting
 from bot.conversations.arriving.signs import Signs
+from bot.conversations.arriving.starting import Known, Start, Transcript
 from bot.conversations.replica.member import Member
 from bot.conversations.running.runner import Runner
 from bot.conversations.services import Services

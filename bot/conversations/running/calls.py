@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from bot.conversations import personas
-from bot.conversations.arriving.admission import Start
+from bot.conversations.arriving.starting import Start
 from bot.conversations.budgets import Paused
 from bot.conversations.commanding import afresh
 from bot.conversations.holding import cards, eliciting, granting

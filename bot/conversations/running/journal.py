@@ -8,7 +8,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from bot.conversations import personas
-from bot.conversations.arriving.admission import Start, Transcript
+from bot.conversations.arriving.starting import Start, Transcript
 from bot.conversations.commanding import afresh
 from bot.conversations.running.interruption import Interrupted, Interruption
 from bot.conversations.services import Services

@@ -7,9 +7,10 @@ from typing import cast
 from sqlalchemy import Connection
 
 from bot.conversations.arriving import admission
-from bot.conversations.arriving.admission import Known, Start, Transcript, Waiting
+from bot.conversations.arriving.admission import Waiting
 from bot.conversations.arriving.reading import Reader, Reading
 from bot.conversations.arriving.signs import Signs
+from bot.conversations.arriving.starting import Known, Start, Transcript
 from bot.conversations.running.endings import finish
 from bot.conversations.running.interruption import Interrupted
 from bot.conversations.running.progress import Progress

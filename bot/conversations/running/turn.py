@@ -8,8 +8,8 @@ from dataclasses import replace
 from secrets import token_hex
 
 from bot.conversations.arriving import admission
-from bot.conversations.arriving.admission import Start
 from bot.conversations.arriving.reading import Reader
+from bot.conversations.arriving.starting import Start, consume
 from bot.conversations.running.calls import Calls
 from bot.conversations.running.interruption import Interrupted
 from bot.conversations.services import Services
@@ -154,6 +154,6 @@ class LiveTurn(Calls):
                     self.append(said)
                 if not said.overheard:
                     self.checkpoint = replace(self.checkpoint, asked=(*self.asked, said), quiet=False)
-            self.write(lambda conn: admission.consume(conn, id, readings, now))
+            self.write(lambda conn: consume(conn, id, readings, now))
             self._posting, self.remarks = True, []
             await self.commit()

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from bot.agent.loop import OutOfSteps, Quiet
-from bot.conversations.arriving.admission import Start, Transcript
+from bot.conversations.arriving.starting import Start, Transcript
 from bot.conversations.feature import Feature, turn_of
 from bot.conversations.running.interruption import Interrupted
 from bot.conversations.running.journal import Write
