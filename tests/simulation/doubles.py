@@ -275,6 +275,10 @@ class Model:
 
     def _reply(self, asked, messages):
         world, dice = self._world, self._world.dice
+        for message in (world.messages[name] for name in asked):
+            if to := message.deploy_to:
+                message.deploy_to = None
+                return self._calling([self._new_call("deploy", [], asked, _is_tainted(messages), to)])
         if world.calm or not asked or dice.random() < 0.45:
             name, parts = world.fresh("a"), dice.choice([1, 1, 1, 3])
             world.answers[name] = (asked, parts)
@@ -293,14 +297,17 @@ class Model:
             tools = tools[:1] * len(tools) if dice.random() < 0.3 else tools
             if world.suffers("many deploys", 0.9):  # So that grants are given, and put to the test.
                 tools = ["deploy"] * dice.choice([1, 1, 1, 3])
-            tainted = any(map(_is_untrusted, messages))
+            tainted = _is_tainted(messages)
             calls = [self._new_call(tool, tools[i + 1 :], asked, tainted) for i, tool in enumerate(tools)]
-        world.tell(f"model calls {', '.join(f'{call.name} {call.arguments}' for call in calls)}")
+        return self._calling(calls)
+
+    def _calling(self, calls):
+        self._world.tell(f"model calls {', '.join(f'{call.name} {call.arguments}' for call in calls)}")
         return Reply("", tuple(calls))
 
-    def _new_call(self, tool, later, asked, tainted):
+    def _new_call(self, tool, later, asked, tainted, to=None):
         world, name = self._world, self._world.fresh("c")
-        arguments = {"job": name, "to": world.dice.choice("xxy"), "size": world.dice.randrange(100)}
+        arguments = {"job": name, "to": to or world.dice.choice("xxy"), "size": world.dice.randrange(100)}
         more = bool(set(later) - {"search"})
         call = world.calls[name] = Call(name, tool, arguments, asked, more, tainted, world.time())
         written = self._call(call)
@@ -316,6 +323,10 @@ class Model:
         id = self._world.fresh("call_0000_")
         self._world.call_ids[id] = call
         return ToolCall(id, f"t__{call.tool}", json.dumps(call.arguments))
+
+
+def _is_tainted(messages):
+    return any(map(_is_untrusted, messages))
 
 
 def _is_untrusted(message):

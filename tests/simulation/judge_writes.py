@@ -77,9 +77,16 @@ def _is_granted(world, call):
             and (holder.author, holder.thread) == (asker.author, asker.thread)
             and world.time() <= press.at + GRANT_SECONDS + world.slack
             and _may_decide(world, press.who, call, since=world.time() - world.slack)
+            and (gave_grant(press) or not _verdict(press.posted.now))  # The card may be behind.
         ):
             return True
     return False
+
+
+def gave_grant(press):
+    """Of all who pressed a card's buttons, only the one whom it names gave anything."""
+    card = press.posted.now
+    return _verdict(card) == ("Approved", {press.who}) and ", for an hour" in card.text
 
 
 def _quorum(call):

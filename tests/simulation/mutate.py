@@ -178,7 +178,7 @@ GUARDS = {
     ),
     "resuming after a crash": (
         [rules.LOST],
-        ("conversations/engine.py", "for part in (turns, inbox):", "for part in ():"),
+        ("conversations/engine.py", "for part in (outbox, turns, inbox):", "for part in (outbox,):"),
     ),
     "catch-up": (
         [rules.LOST],

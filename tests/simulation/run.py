@@ -207,6 +207,7 @@ class Team:
             ("pause", 1.5, self.resume),
             ("edit", 2, self._change),
             ("demotion", 1, self._demote_for_a_while),
+            ("many deploys", 3, self._ask_after_the_giver_is_demoted),
             ("socket", 0.7, host.drop_socket),
             ("crash", 0.3, self._kill),
             ("crash", 0.3, host.restart),
@@ -306,12 +307,14 @@ class Team:
                 button = dice.choice(posted.first.buttons or [button])
 
     def _approve(self):
-        """Random clicks seldom get a card through: here both approvers attend to a recent one."""
+        """Random clicks seldom get a card through: here the approvers attend to a recent one."""
         cards = [(n, p) for n, p in enumerate(self._world.posts, 1) if p.card and p.now and p.now.buttons]
         if cards:
             number, posted = self._dice.choice(cards[-2:])
             buttons = [button for button in posted.now.buttons if button.label in judge_writes.APPROVING]
-            for who in self._dice.sample(["olga", "adam"], 2):
+            # A deploy takes one admin. A grant from the owner would outlast every demotion.
+            alone = "many deploys" in self._world.troubles
+            for who in ["adam"] if alone else self._dice.sample(["olga", "adam"], 2):
                 self._press(who, self._dice.choice([*buttons, buttons[-1]]), number, posted)
 
     def _press(self, who, button, number, posted):
@@ -369,6 +372,17 @@ class Team:
                 Tier(self._dice.randrange(Tier.GUEST, TIERS[who])),
             )
             later(self._dice.choice([5, 30]), self._set_tier, who, TIERS[who])
+
+    def _ask_after_the_giver_is_demoted(self):
+        """Random demotions seldom fall between a grant and its use."""
+        world = self._world
+        if given := [p for p in world.clicks if p.who == "adam" and judge_writes.gave_grant(p)]:
+            [(_, arguments)] = shown(given[-1].posted.first)
+            holder = world.messages[world.calls[arguments["job"]].request[0]]
+            self._set_tier("adam", Tier.MEMBER)
+            asyncio.get_running_loop().call_later(30, self._set_tier, "adam", TIERS["adam"])
+            world.tell(f"{holder.author} has a grant from adam", "requests after a giver's demotion")
+            self.say(holder.author, holder.thread, "ask", "{}").deploy_to = arguments["to"]
 
     def _set_tier(self, who, tier):
         self._world.tiers[who].append((self._world.time(), tier))

@@ -80,6 +80,8 @@ class Message:
     outdated: list[str] = field(default_factory=list)
     """Wordings that were edited or deleted while it was certainly still queued."""
     stopped: bool = False
+    deploy_to: str | None = None
+    """A target that the model is yet to deploy to for it, whatever the dice say."""
 
     @property
     def author(self):
