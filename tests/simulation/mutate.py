@@ -166,7 +166,7 @@ GUARDS = {
     ),
     "a steer is consumed": (
         [rules.TWICE],
-        (TURN, "self.write(lambda conn: admission.consume(conn, id, readings, now))", "pass"),
+        (TURN, "self.write(lambda conn: consume(conn, id, readings, now))", "pass"),
     ),
     "stopped stays stopped": (
         [rules.STOPPED],
