@@ -13,7 +13,7 @@ from tests.simulation.world import names
 _ENDINGS = re.compile(
     r"Stopped by|I stopped at the limit|The card for .* expired|Withdrawn\. Nothing ran|\(Reference "
 )
-_OFFERS = {voice.RETRY, voice.GO_AHEAD, voice.CONTINUE_IN_DM}
+_OFFERS = {voice.RETRY, voice.RAISE_LIMIT, voice.GO_AHEAD, voice.CONTINUE_IN_DM}
 _REPLIES = {
     "new": (voice.STARTED_AFRESH, voice.starter_only("new")),
     "compact": (voice.COMPACTED, voice.NOTHING_TO_COMPACT, voice.starter_only("compact")),
