@@ -207,7 +207,7 @@ class Team:
             ("pause", 1.5, self.resume),
             ("edit", 2, self._change),
             ("demotion", 1, self._demote_for_a_while),
-            ("many deploys", 3, self._ask_after_the_giver_is_demoted),
+            ("many deploys", 6, self._use_a_grant),
             ("socket", 0.7, host.drop_socket),
             ("crash", 0.3, self._kill),
             ("crash", 0.3, host.restart),
@@ -373,15 +373,16 @@ class Team:
             )
             later(self._dice.choice([5, 30]), self._set_tier, who, TIERS[who])
 
-    def _ask_after_the_giver_is_demoted(self):
-        """Random demotions seldom fall between a grant and its use."""
+    def _use_a_grant(self):
+        """Random requests seldom match a grant, and random demotions seldom fall before its use."""
         world = self._world
         if given := [p for p in world.clicks if p.who == "adam" and judge_writes.gave_grant(p)]:
             [(_, arguments)] = shown(given[-1].posted.first)
             holder = world.messages[world.calls[arguments["job"]].request[0]]
-            self._set_tier("adam", Tier.MEMBER)
-            asyncio.get_running_loop().call_later(30, self._set_tier, "adam", TIERS["adam"])
-            world.tell(f"{holder.author} has a grant from adam", "requests after a giver's demotion")
+            if self._dice.random() < 0.5:
+                self._set_tier("adam", Tier.MEMBER)
+                asyncio.get_running_loop().call_later(30, self._set_tier, "adam", TIERS["adam"])
+                world.tell(f"{holder.author} has a grant from adam", "requests after a giver's demotion")
             self.say(holder.author, holder.thread, "ask", "{}").deploy_to = arguments["to"]
 
     def _set_tier(self, who, tier):
