@@ -134,7 +134,7 @@ class Provider:
 
 
 def _no_telemetry(sdk: Sdk) -> dict[str, object]:
-    """The SDK describes this machine in a dozen headers, and handling those is half the cost of a request."""
+    """The SDK describes this machine in about ten headers, which are a quarter of its work on a request."""
     names = [
         *sdk.client.default_headers,
         "x-stainless-retry-count",
