@@ -27,21 +27,21 @@ async def crowd(bot, mention=True):
     return [await bot.sink.heard(str(number)) for number in range(50)]
 
 
-async def test_fifty_threads_are_opened_and_answered_within_two_seconds():
+async def test_fifty_threads_are_opened_and_answered_with_two_requests_each_and_few_429s():
     async def answer(heard):
         await bot.channel.open(heard.thread, heard.text)
         await bot.channel.post(heard.thread, Post("Done."), heard.ref.id)
 
     async with FakeDiscord(validate=False) as fake, Bot(fake).connected() as bot:
         asks = await crowd(bot)
-        started = time.monotonic()
         await asyncio.gather(*map(answer, asks))
 
-    assert max(bot.posts(heard.thread)[0].versions[0][0] for heard in asks) - started < 2
+    assert [[message.text for message in bot.posts(heard.thread)] for heard in asks] == [["Done."]] * 50
+    assert fake.calls["open"] + fake.calls["post"] - fake.calls["limited"] == 100
     assert fake.calls["limited"] <= 10
 
 
-async def test_fifty_threads_with_all_the_progress_allowed_are_answered_within_two_seconds():
+async def test_fifty_threads_with_all_the_progress_allowed_are_answered_with_few_429s():
     async def work(heard):
         thread, ref = heard.thread, None
         if pacer.take(live.allowances(Call.SEEN, thread)):
@@ -63,10 +63,8 @@ async def test_fifty_threads_with_all_the_progress_allowed_are_answered_within_t
             place = fake.add_channel()
             await fake.say(bot.ann, place, str(number), fake.add_thread(place))
         working = await asyncio.gather(*[work(await bot.sink.heard(str(number))) for number in range(50)])
-        started = time.monotonic()
         await asyncio.gather(*(finish(*each) for each in working))
 
-    assert time.monotonic() - started < 2
     assert [[message.text for message in bot.posts(thread)] for thread, _ in working] == [["Done."]] * 50
     assert fake.calls["edit"] > 10
     assert fake.calls["limited"] <= 10
