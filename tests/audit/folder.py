@@ -1,5 +1,6 @@
 """A data folder that is filled through the store's own transactions, with no engine."""
 
+import subprocess
 from dataclasses import replace
 from itertools import count
 
@@ -25,9 +26,16 @@ OLGA, GIL = Speaker("slack:UOLGA", "Olga", Tier.OWNER), Speaker("slack:UGIL", "G
 _numbers = count(1)
 
 
+def contents(file):
+    """Another process reads the database. Closing one of its files here would drop SQLite's locks on it."""
+    if file.name.startswith("threadhand.db"):
+        return subprocess.run(["cat", file], check=True, stdout=subprocess.PIPE).stdout
+    return file.read_bytes()
+
+
 def on_disk(data, text):
     files = (file for file in data.rglob("*") if file.is_file())
-    return any(text in file.name or text.encode() in file.read_bytes() for file in files)
+    return any(text in file.name or text.encode() in contents(file) for file in files)
 
 
 class Folder:

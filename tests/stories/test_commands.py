@@ -3,12 +3,9 @@
 import re
 
 from bot.domain import voice
+from tests.audit.folder import on_disk
 from tests.fakes.model import Call
 from tests.stories.world import one_platform
-
-
-def on_disk(world, text):
-    return any(text.encode() in file.read_bytes() for file in world.data.rglob("*") if file.is_file())
 
 
 async def test_commands_answer_without_the_model(team):
@@ -68,7 +65,7 @@ async def test_new_archives_the_conversation_and_withdraws_its_cards(team, world
 
     await dm.exchange(team.olga, "What is the codeword?", "No idea.")
     assert "marzipan" not in dm.requests[-1].text
-    assert on_disk(world, "marzipan")
+    assert on_disk(world.data, "marzipan")
 
 
 async def test_in_a_shared_thread_new_and_forget_are_for_the_starter_or_an_admin(team):
@@ -95,21 +92,21 @@ async def test_forget_leaves_nothing_of_the_conversation_on_disk(team, world):
     dump = Call("tracker__big", size=200_000)
     await talk.ask(team.ann, "More marzipan", dump, talk.search("marzipan"), talk.create("marzipan"))
     card = await talk.card()
-    assert on_disk(world, "marzipan") and on_disk(world, "line 0000010000")
+    assert on_disk(world.data, "marzipan") and on_disk(world.data, "line 0000010000")
 
     await talk.say(team.ann, "!forget")
     await talk.shows(voice.FORGOTTEN)
     await talk.no_buttons()
     await team.settled()
-    assert not on_disk(world, "marzipan") and not on_disk(world, "line 0000010000")
-    assert on_disk(world, "nougat")
+    assert not on_disk(world.data, "marzipan") and not on_disk(world.data, "line 0000010000")
+    assert on_disk(world.data, "nougat")
 
     await card.press(team.olga, "Approve")
     await team.told(team.olga, "Nothing ran")
     await team.fake.redeliver(asked)
     await world.restart()
     await talk.exchange(team.ann, "Remember me?", "No.")
-    assert "marzipan" not in talk.requests[-1].text and not on_disk(world, "marzipan")
+    assert "marzipan" not in talk.requests[-1].text and not on_disk(world.data, "marzipan")
     assert talk.ran == ["search marzipan"]
 
 
@@ -123,7 +120,7 @@ async def test_forget_waits_for_the_turn_before_it_and_erases_that_too(team, wor
     gate.open()
     await talk.shows(voice.FORGOTTEN)
     await team.settled()
-    assert not on_disk(world, "marzipan")
+    assert not on_disk(world.data, "marzipan")
     await talk.exchange(team.ann, "Remember me?", "No.")
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from bot.cli.erase import erase
 from bot.domain import voice
 from bot.store import console, tables
+from tests.audit.folder import contents
 from tests.fakes.model import Call, Calls
 from tests.fakes.platform import Forbid
 from tests.stories.runners import ROOT
@@ -29,7 +30,7 @@ async def holders(world, text):
         return {name for name in rows if any(text in str(value) for row in rows[name] for value in row)}
 
     files = (file for file in world.data.glob("files/**/*") if file.is_file())
-    in_files = {str(f.relative_to(world.data)) for f in files if text.encode() in bytes(f) + f.read_bytes()}
+    in_files = {str(f.relative_to(world.data)) for f in files if text.encode() in bytes(f) + contents(f)}
     return await world.bot.app.services.db.run(in_tables) | in_files
 
 

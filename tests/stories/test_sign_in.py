@@ -9,6 +9,7 @@ from bot.domain import voice
 from bot.domain.errors import SetupError
 from bot.domain.voice import sign_in as words
 from bot.features.sign_in.vault import VARIABLE
+from tests.audit.folder import contents
 from tests.cli.command import finished
 from tests.fakes.model import Call, Calls
 from tests.fakes.sign_in_server import sign_in_server
@@ -218,7 +219,7 @@ async def test_tokens_are_nowhere_to_be_read(team, dm, mail, world):
     mail.expire()
     await dm.exchange(team.ann, "Debug it", Call("mail__debug"), Call("mail__debug", fail=True), "Debugged.")
     assert [result.count("[secret]") for result in dm.results[-2:]] == [2, 2]
-    stored = b"".join(file.read_bytes() for file in world.data.glob("threadhand.db*")).decode("latin-1")
+    stored = b"".join(map(contents, world.data.glob("threadhand.db*"))).decode("latin-1")
     seen = stored + dm.requests[-1].text + world.bot.log
     assert "Debugged." in stored and not any(token in seen for token in mail.issued)
     assert (world.data / "sign-in.key").stat().st_mode & 0o777 == 0o600
