@@ -13,7 +13,7 @@ from bot.config.load import load
 from bot.conversations.remote import desk, timeline, views
 from bot.domain.errors import SetupError
 from bot.domain.text import clip, storable
-from bot.store import browsing
+from bot.store import browsing, conversations
 from bot.store.conversations import Conversation
 from bot.store.database import Session, database_of
 
@@ -55,7 +55,7 @@ def _row(c: views.Conversation) -> tuple[str, ...]:
 
 
 def named(conn: Connection, id: int) -> Conversation:
-    if not (0 < id < 2**63 and (found := browsing.find(conn, id))):
+    if not (0 < id < 2**63 and (found := conversations.by_id(conn, id))):
         raise SetupError(f"There is no conversation {id}. `threadhand conversations list` shows their ids.")
     return found
 

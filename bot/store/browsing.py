@@ -45,7 +45,6 @@ _TURN_ORDER = t.id + 0
 TOKENS = t.input_tokens + t.output_tokens + t.cache_read_tokens + t.cache_write_tokens
 
 _ID, _IDS = bindparam("id", type_=Id), bindparam("ids", type_=Id, expanding=True)
-_FIND = Prepared(select(tables.conversations).where(c.id == _ID))
 _TURNS = (
     select(
         *(t.id, t.request, t.state, t.person, t.name, t.tier, t.persona, t.model, t.action, t.outcome),
@@ -93,10 +92,6 @@ class Totals:
     tokens: int = 0
     running: bool = False
     held: bool = False
-
-
-def find(conn: Connection, id: int) -> Conversation | None:
-    return next(map(conversations.load, _FIND.rows(conn, {"id": id})), None)
 
 
 def latest(

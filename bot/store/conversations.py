@@ -63,6 +63,11 @@ def get(conn: Connection, id: int) -> Conversation:
     return load(row)
 
 
+def by_id(conn: Connection, id: int) -> Conversation | None:
+    """For an id that came from outside."""
+    return next(map(load, _BY_ID.rows(conn, {"id_": id})), None)
+
+
 def find(conn: Connection, thread: Thread) -> Conversation | None:
     return next(map(load, _BY_KEY.rows(conn, {"key_": thread.key})), None)
 

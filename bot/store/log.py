@@ -14,15 +14,11 @@ from bot.store.tables import events, results
 
 _ALL = 2**31 - 1
 _ENTRY = Json[Entry](Annotated[Entry, Field(discriminator="kind")])
-_READ = Prepared(
-    select(events.c.body)
-    .where(events.c.conversation == bindparam("conversation"), events.c.seq >= bindparam("seq"))
-    .order_by(events.c.seq)
-)
 _LOGGED = select(events.c.seq, events.c.turn, events.c.body).where(
     events.c.conversation == bindparam("conversation")
 )
 _FROM = _LOGGED.where(events.c.seq >= bindparam("seq"))
+_READ = Prepared(_FROM.with_only_columns(events.c.body).order_by(events.c.seq))
 _ROWS = Prepared(_FROM.order_by(events.c.seq).limit(bindparam("most")))
 _HOLDING = Prepared(_LOGGED.where(events.c.body.contains(bindparam("text"))))
 _LAST_SUMMARY = Prepared(

@@ -70,11 +70,10 @@ def take_message(
     )
     sign = None
     if state is State.WAITING:
-        sign = Sign.QUEUED if load.of_conversation else None
-        sign = (known and _sign_if_busy(conn, known, message.person, kind)) or sign
-        if not sign and kind is Kind.ASK and not message.attachments:
+        busy = _sign_if_busy(conn, known, message.person, kind) if known else None
+        sign = busy or (Sign.QUEUED if crowded or load.of_conversation else None)
+        if not (busy or load.of_conversation) and kind is Kind.ASK and not message.attachments:
             emit(conn, NextInLine(conversation, item))
-        sign = sign or (Sign.QUEUED if crowded else None)
     return Taken(sign, known.active_at if known else None)
 
 

@@ -79,7 +79,7 @@ class Desk:
         """From a conversation that they see. The check shares the transaction, so it covers all of it."""
 
         def within_tier(conn: Connection) -> tuple[str, T] | None:
-            found = browsing.find(conn, id)
+            found = conversations.by_id(conn, id)
             if not found or browsing.above(conn, [id], self.speaker.tier):
                 return None
             return found.place, work(conn, found)
